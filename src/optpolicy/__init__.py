@@ -1,0 +1,1 @@
+"""Find optimal treatment policies, and say honestly what they do."""

@@ -1,0 +1,1 @@
+"""Contextual bandits: instances, learners, stopping rules and the run loop."""

@@ -1,0 +1,44 @@
+"""The run loop that plays every learner."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from optpolicy.bandits.learner import Batch, Learner
+
+
+class Environment(Protocol):
+    """The world: it knows the truth, and answers a proposal with a batch."""
+
+    def sample(self, proposal: Any, size: int, rng: np.random.Generator) -> Batch:
+        """Play `proposal` for `size` samples."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One finished run. If `stopped` is false it hit its budget, and `samples` is censored."""
+
+    samples: int
+    stopped: bool
+    recommendation: Any
+
+
+def play(
+    learner: Learner, environment: Environment, budget: int, rng: np.random.Generator
+) -> Iterator[Batch]:
+    """Yield each batch once the learner has seen it, until it stops or the budget is spent."""
+    while budget > 0 and not learner.stopped:
+        proposal = learner.propose()
+        size = min(proposal.size, budget)
+        batch = environment.sample(proposal, size, rng)
+        learner.observe(batch)
+        budget -= size
+        yield batch
+
+
+def run(learner: Learner, environment: Environment, budget: int, rng: np.random.Generator) -> Run:
+    """Play to the end."""
+    samples = sum(int(batch.counts.sum()) for batch in play(learner, environment, budget, rng))
+    return Run(samples, learner.stopped, learner.recommend())

@@ -1,0 +1,1 @@
+"""Speed and sample ratios, each measured beside its peer."""

@@ -1,0 +1,45 @@
+"""What a benchmark reports, and how it times things.
+
+A benchmark is a function of `scale` (1, or 10 for ten times the size) and `rng` that returns a
+list of `Comparison`. Each call has a process of its own.
+"""
+
+import resource
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Our cost beside a peer's on one problem. The ratio reported is `theirs / ours`."""
+
+    task: str
+    size: str
+    unit: Literal["seconds", "samples"]
+    ours: float
+    peak_mib: float
+    peer: str = ""
+    theirs: float | None = None
+    target: str = ""
+    note: str = ""
+
+
+def timed(call: Callable[[], Value], repeats: int = 1) -> tuple[Value, float]:
+    """Return the call's value and its least CPU time, which other work disturbs least."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.process_time()
+        value = call()
+        seconds.append(time.process_time() - start)
+    return value, min(seconds)
+
+
+def peak_mib() -> float:
+    """Return the process's peak resident memory so far. Read it before running the peer."""
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20

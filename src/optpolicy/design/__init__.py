@@ -1,0 +1,1 @@
+"""The hardness ρ and the designs that attain it."""

@@ -1,0 +1,1 @@
+"""Intervals for outcomes under the policy that is optimal for the primary one."""

@@ -1,0 +1,1 @@
+"""Each experiment's settings and the steps that they ask for. Imports stay light."""

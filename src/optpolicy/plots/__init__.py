@@ -1,0 +1,1 @@
+"""A summary table in, a figure out."""

@@ -1,0 +1,1 @@
+"""Policies, and classes of them that answer argmax queries."""

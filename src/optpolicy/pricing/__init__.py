@@ -1,0 +1,1 @@
+"""Finding the best price among very many, by posterior sampling."""

@@ -1,0 +1,1 @@
+"""From a user's trial table to a result and a report."""
