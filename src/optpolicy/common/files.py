@@ -18,3 +18,9 @@ def atomic(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Delete what killed writers left in a folder."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}.partial*"):
+        path.unlink(missing_ok=True)

@@ -1,7 +1,9 @@
 """Look up learners, policy classes and scenarios by name, importing only the one asked for."""
 
 import pkgutil
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from optpolicy.common.errors import InputError, suggestion
@@ -26,3 +28,8 @@ def resolve(name: str, registry: Mapping[str, str], kind: str) -> Any:
         return pkgutil.resolve_name(target)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"Cannot load the {kind} {target!r}: {error}.") from error
+
+
+def allow_local_plugins() -> None:
+    """Let `module:Name` find a module in the current folder, after every installed one."""
+    sys.path.append(str(Path.cwd()))

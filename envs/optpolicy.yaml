@@ -1,0 +1,27 @@
+# The environment of every job under `snakemake --sdm conda`. Snakemake adds optpolicy itself to
+# the job's path. A test holds this list equal to the dependencies in pyproject.toml.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - causaldata>=0.1.5
+      - cvxpy>=1.6
+      - jinja2>=3.1
+      - matplotlib>=3.9
+      - numba>=0.61
+      - numpy>=2.0
+      - openpyxl>=3.1
+      - pandas>=2.2
+      - pyarrow>=17
+      - pydantic>=2.9
+      - pyyaml>=6.0
+      - rich>=13.9
+      - scikit-learn>=1.6
+      - scipy>=1.14
+      - seaborn>=0.13
+      - snakemake[reports]>=9.10
+      - snakemake-executor-plugin-slurm>=2.0
+      - typer>=0.16

@@ -1,0 +1,9 @@
+# snakemake --profile profiles/slurm. See docs/cluster.md.
+executor: slurm
+jobs: 50
+local-cores: 2
+retries: 2 # each retry doubles the job's memory and run time
+latency-wait: 30
+slurm-no-account: true
+slurm-status-command: squeue
+slurm-init-seconds-before-status-checks: 5

@@ -1,0 +1,72 @@
+"""Read and write artifacts: tables as Parquet and documents as JSON, each with a header.
+
+The header holds the format version and the provenance. It is under the key `artifact`, in a
+table's metadata or at a document's top level.
+"""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from optpolicy.common.errors import InputError
+from optpolicy.common.files import atomic
+
+FORMAT_VERSION = 1
+_KEY = "artifact"
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A table or a document, and what made it."""
+
+    content: Any
+    provenance: dict[str, Any]
+
+
+def write_artifact(
+    path: Path, content: pd.DataFrame | Mapping[str, Any], provenance: Mapping[str, Any]
+) -> None:
+    """Write `content` whole or not at all."""
+    header = {"format_version": FORMAT_VERSION, **provenance}
+    with atomic(path) as temporary:
+        if isinstance(content, Mapping):
+            text = json.dumps({_KEY: header, **content}, ensure_ascii=False)
+            temporary.write_text(text + "\n", encoding="utf-8")
+        else:
+            table = pa.Table.from_pandas(content, preserve_index=False)
+            metadata = {**table.schema.metadata, _KEY: json.dumps(header)}
+            table = table.replace_schema_metadata(metadata)
+            pq.write_table(table, temporary, write_page_checksum=True)
+
+
+def read_artifact(path: str | Path) -> Artifact:
+    """Return a data frame (from `.parquet`) or a dictionary (from `.json`), with its provenance."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"There is no artifact {path}.")
+    try:
+        if path.suffix == ".parquet":
+            table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
+            content = table.to_pandas(use_threads=False)
+            header = json.loads(table.schema.metadata[_KEY.encode()])
+        else:
+            content = json.loads(path.read_bytes())
+            header = content.pop(_KEY)
+        version = header.pop("format_version")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"{path} is truncated, damaged or not an artifact. "
+            "Delete it and run the pipeline again."
+        ) from error
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version!r}, and this release reads only version "
+            f"{FORMAT_VERSION}. Upgrade optpolicy, or delete the file and run the pipeline again."
+        )
+    return Artifact(content, header)

@@ -1,0 +1,52 @@
+"""Speed and sample counts beside those of peers."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field
+
+from optpolicy.common.registry import reference
+from optpolicy.pipeline.steps import Figure, Settings, Step
+
+BENCHMARKS: dict[str, str] = {}
+
+
+def _known(name: str) -> str:
+    reference(name, BENCHMARKS, "benchmark")
+    return name
+
+
+class Benchmarks(Settings):
+    """Each benchmark at each scale, in a process of its own."""
+
+    names: list[Annotated[str, AfterValidator(_known)]] = Field(description="What to measure.")
+    scales: list[Literal[1, 10]] = Field(min_length=1, description="Multiples of the base size.")
+
+    def outputs(self) -> list[Figure]:
+        """Return the figure of ratios. Its table also holds the times and the peak memory."""
+        measurements = [
+            Step(
+                "benchmarks",
+                f"{name.replace(':', '.')}/x{scale}",
+                "optpolicy.benchmarks.suite:measure",
+                {"benchmark": reference(name, BENCHMARKS, "benchmark"), "scale": scale},
+                seeded=True,
+                seconds=120,
+                memory_mb=4000,
+            )
+            for name in self.names
+            for scale in self.scales
+        ]
+        if not measurements:
+            return []
+        table = Step(
+            "summaries",
+            "benchmarks",
+            "optpolicy.benchmarks.suite:ratios",
+            inputs={"measurements": measurements},
+        )
+        caption = "Each peer's CPU time or sample count over ours, on the same problem."
+        plot = "optpolicy.plots.benchmarks:ratios"
+        return [Figure("benchmarks", table, plot, caption, timed=True)]
+
+
+EXPERIMENTS: dict[str, type[Settings]] = {"benchmarks": Benchmarks}

@@ -1,0 +1,10 @@
+"""The experiments by name. Each name is also the key of its section in the config."""
+
+from optpolicy.pipeline.experiments import (
+    benchmarks,
+)
+from optpolicy.pipeline.steps import Settings
+
+EXPERIMENTS: dict[str, type[Settings]] = {
+    **benchmarks.EXPERIMENTS,
+}

@@ -1,0 +1,32 @@
+"""Seeds and replicates. A replicate's numbers depend on what it is, never on where it ran."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def generator(seed: int, *identity: Any) -> np.random.Generator:
+    """Return the random stream that belongs to the seed and to `identity` (JSON values)."""
+    text = json.dumps([seed, *identity], sort_keys=True)
+    return np.random.default_rng(int.from_bytes(hashlib.sha256(text.encode()).digest()))
+
+
+def replicate(
+    function: Callable[..., Iterable[Mapping[str, Any]]],
+    cases: Sequence[Mapping[str, Any]],
+    replicates: range,
+    *,
+    seed: int,
+    name: str,
+) -> pd.DataFrame:
+    """Return the rows of each replicate of each case, with the case's columns before them."""
+    return pd.DataFrame(
+        {**case, "replicate": index, **row}
+        for index in replicates
+        for case in cases
+        for row in function(**case, rng=generator(seed, name, case, index))
+    )
