@@ -96,7 +96,7 @@ def _out_of_fold(
     *,
     estimate: bool,
 ) -> tuple[FloatArray, FloatArray]:
-    """Return predicted outcomes and, if asked to `estimate`, probabilities, averaged over splits."""
+    """Return predicted outcomes and (zeros unless `estimate`) probabilities, mean over splits."""
     order, arms, units = canonical_order([*x.T, *y.T], codes, groups)
     x, y, rng = x[order], y[order], np.random.default_rng(seed)
     basis = spline_basis(x if model is None or estimate else x[:, :0])

@@ -79,10 +79,8 @@ def describe_overlap(probabilities: FloatArray, arms: IntArray, *, estimated: bo
     weights = 1 / probabilities[np.arange(len(arms)), arms]
     rows, totals = np.bincount(arms), np.bincount(arms, weights)
     scarce = probabilities < SCARCE * rows / len(arms)
-    if np.isnan(probabilities).any():  # a row that got a scarce arm stands for many that did not
-        shares = weights @ scarce / totals
-    else:
-        shares = scarce.mean(axis=0)
+    # With only the arm received known, a row that got a scarce arm stands for many that did not.
+    shares = weights @ scarce / totals if np.isnan(probabilities).any() else scarce.mean(axis=0)
     return Overlap(
         estimated=estimated,
         rows=tuple(rows.tolist()),

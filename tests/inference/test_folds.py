@@ -1,0 +1,16 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from optpolicy.inference.folds import draw_folds
+
+
+@given(st.integers(0, 10**6), st.integers(1, 6))
+def test_units_stay_whole_and_each_arm_is_spread_evenly(seed, size):
+    rng = np.random.default_rng(seed)
+    arm_of_unit = rng.permutation(np.repeat([0, 1, 2], [41, 17, 3]))
+    units = np.repeat(np.arange(61), size)
+    folds = draw_folds(arm_of_unit[units], units, 5, rng).reshape(61, size)
+    assert np.all(folds == folds[:, :1])
+    for arm in range(3):
+        assert np.ptp(np.bincount(folds[arm_of_unit == arm, 0], minlength=5)) <= 1
