@@ -1,0 +1,101 @@
+"""The polynomial and spline bases in which revenue is linear."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import comb, factorial
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from optpolicy.bandits.instances import MAX_MAGNITUDE
+from optpolicy.common.errors import InputError
+from optpolicy.common.validation import Strict
+from optpolicy.pricing.curves import Curves
+
+MAX_POWER = 8
+MAX_KNOTS = 30
+
+Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE, strict=True)]
+
+
+class Polynomial(Strict):
+    """The given powers of the price."""
+
+    kind: Literal["polynomial"]
+    powers: list[Annotated[int, Field(ge=0, le=MAX_POWER, strict=True)]] = Field(min_length=1)
+
+    @field_validator("powers")
+    @classmethod
+    def _distinct(cls, powers: list[int]) -> list[int]:
+        if len(set(powers)) < len(powers):
+            raise ValueError("a power appears twice")
+        return powers
+
+    @property
+    def dimension(self) -> int:
+        """The number of coefficients."""
+        return len(self.powers)
+
+    def span(self, low: float, high: float) -> Curves:
+        """Return well-conditioned curves with the same span.
+
+        Powers of prices in the thousands are collinear to within rounding error, so they are
+        orthogonalised in exact arithmetic.
+        """
+        rows: list[np.ndarray] = []
+        for row in self._expansions(low, high):
+            for earlier in rows:
+                row = row - earlier * (row @ earlier) / (earlier @ earlier)
+            rows.append(row / abs(row).max())
+        return Curves(np.array([low, high]), np.array(rows, dtype=float)[:, None])
+
+    def curve(self, low: float, high: float, theta: Sequence[float]) -> Curves:
+        """Return Σ θ_k p^k, summed exactly since its terms may cancel."""
+        row = np.array([Fraction(value) for value in theta]) @ self._expansions(low, high)
+        return Curves(np.array([low, high]), row.astype(float)[None, None])
+
+    def _expansions(self, low: float, high: float) -> np.ndarray:
+        """Return the exact coefficients in t of each power of p = centre + radius·t."""
+        radius = (Fraction(high) - Fraction(low)) / 2
+        centre = Fraction(low) + radius
+        orders = range(max(self.powers) + 1)
+        return np.array(
+            [[comb(k, j) * centre ** (k - j) * radius**j for j in orders] for k in self.powers]
+        )
+
+
+class Spline(Strict):
+    """The B-splines of a degree on the given interior knots, clamped at the two end prices."""
+
+    kind: Literal["spline"]
+    degree: int = Field(ge=1, le=5, strict=True)
+    knots: list[Number] = Field(max_length=MAX_KNOTS)
+
+    @property
+    def dimension(self) -> int:
+        """The number of coefficients."""
+        return len(self.knots) + self.degree + 1
+
+    def span(self, low: float, high: float) -> Curves:
+        """Return the B-splines, by their Taylor expansions about the middle of each piece."""
+        from scipy.interpolate import BSpline
+
+        breaks = np.array([low, *self.knots, high])
+        scaled = (breaks - low) / (high - low)
+        radii = np.diff(scaled) / 2
+        if radii.min() < 1 / MAX_MAGNITUDE:
+            raise InputError(
+                f"basis.knots must increase, and lie strictly between the lowest price ({low:g}) "
+                f"and the highest ({high:g}). Give the interior knots only."
+            )
+        splines = BSpline(np.pad(scaled, self.degree, "edge"), np.eye(self.dimension), self.degree)
+        terms = [
+            splines(scaled[:-1] + radii, nu=order).T * radii**order / factorial(order)
+            for order in range(self.degree + 1)
+        ]
+        return Curves(breaks, np.stack(terms, axis=-1))
+
+    def curve(self, low: float, high: float, theta: Sequence[float]) -> Curves:
+        """Return the spline with coefficients θ."""
+        return self.span(low, high).combined(np.array([theta]))

@@ -1,0 +1,97 @@
+"""Piecewise polynomials in the price, and where they vanish."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optpolicy.common.arrays import FloatArray
+
+_NEGLIGIBLE = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """Several piecewise polynomials with common `breaks`.
+
+    `coefficients` is [curves, pieces, powers]. Each piece is a polynomial in its own coordinate t,
+    which runs from −1 to 1, so that the size of the prices does not affect the conditioning.
+    """
+
+    breaks: FloatArray
+    coefficients: FloatArray
+
+    def __call__(self, prices: FloatArray) -> FloatArray:
+        """Return the value of every curve at each price, as [..., curves]."""
+        pieces = np.searchsorted(self.breaks[1:-1], prices, side="right")
+        low, high = self.breaks[pieces], self.breaks[pieces + 1]
+        local = (((prices - low) - (high - prices)) / (high - low))[..., None]
+        values = np.zeros((*pieces.shape, len(self.coefficients)))
+        for coefficient in self.coefficients.T[::-1]:
+            values = values * local + coefficient[pieces]
+        return values
+
+    def combined(self, weights: FloatArray) -> "Curves":
+        """Return one weighted sum of the curves for each row of `weights`."""
+        flat = weights @ self.coefficients.reshape(len(self.coefficients), -1)
+        return Curves(self.breaks, flat.reshape(-1, *self.coefficients.shape[1:]))
+
+    def minus(self, levels: FloatArray | float) -> "Curves":
+        """Return each curve less a constant."""
+        coefficients = self.coefficients.copy()
+        coefficients[..., 0] -= np.reshape(levels, (-1, 1))
+        return Curves(self.breaks, coefficients)
+
+    def quadratic_forms(self, matrices: FloatArray) -> "Curves":
+        """Return f(p)ᵀ M f(p) for each M in `matrices`, where f stacks the curves."""
+        by_piece = self.coefficients.transpose(1, 2, 0)
+        products = by_piece @ matrices[:, None] @ by_piece.transpose(0, 2, 1)
+        powers = by_piece.shape[1]
+        coefficients = np.zeros((*products.shape[:2], 2 * powers - 1))
+        for power in range(powers):
+            coefficients[..., power : power + powers] += products[..., power, :]
+        return Curves(self.breaks, coefficients)
+
+    def zeros(self) -> FloatArray:
+        """Return prices [curves, points] among which are the breaks and every real zero.
+
+        A complex zero counts by its real part, since rounding can push a real pair off the axis.
+        """
+        local = _roots(self.coefficients).real.clip(-1, 1)
+        low, high = self.breaks[:-1, None], self.breaks[1:, None]
+        inside = (low + (high - low) * (local + 1) / 2).clip(low, high).reshape(len(local), -1)
+        return np.hstack([inside, np.broadcast_to(self.breaks, (len(local), len(self.breaks)))])
+
+    def turning_points(self) -> FloatArray:
+        """Return prices [curves, points] between which each curve f is monotone."""
+        return Curves(self.breaks, self._slopes()).zeros()
+
+    def turning_points_per_price(self) -> FloatArray:
+        """Return the same for f(p)/p, whose slope vanishes with p·f′ − f."""
+        slopes = self._slopes()
+        centres = (self.breaks[1:] + self.breaks[:-1]) / np.diff(self.breaks)
+        numerators = -self.coefficients
+        numerators[..., :-1] += centres[:, None] * slopes
+        numerators[..., 1:] += slopes
+        return Curves(self.breaks, numerators).zeros()
+
+    def _slopes(self) -> FloatArray:
+        return self.coefficients[..., 1:] * np.arange(1, self.coefficients.shape[-1])
+
+
+def _roots(coefficients: FloatArray) -> np.ndarray:
+    """Return the eigenvalues of the companion matrices of a stack of polynomials.
+
+    A vanishing leading coefficient is raised to the size of rounding error. That adds roots far
+    outside [−1, 1], and lets polynomials of every degree share one call.
+    """
+    degree = coefficients.shape[-1] - 1
+    if degree < 1:
+        return coefficients[..., :0]
+    floor = _NEGLIGIBLE * np.abs(coefficients).max(axis=-1, keepdims=True) + np.finfo(float).tiny
+    leading = coefficients[..., -1:]
+    companion = np.zeros((*coefficients.shape[:-1], degree, degree))
+    companion[..., 0, :] = -coefficients[..., -2::-1] / np.where(
+        abs(leading) < floor, floor, leading
+    )
+    companion[..., np.arange(1, degree), np.arange(degree - 1)] = 1
+    return np.linalg.eigvals(companion)

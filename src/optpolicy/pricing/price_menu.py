@@ -1,0 +1,82 @@
+"""An interval or a list of prices, searched through the roots of polynomials."""
+
+import numpy as np
+
+from optpolicy.bandits.instances import Noise
+from optpolicy.common.arrays import FloatArray
+from optpolicy.pricing.curves import Curves
+from optpolicy.pricing.menu import spanning_rows, whitening
+from optpolicy.pricing.prices import Prices
+
+INTERVAL_GRID = 201
+LIST_GRID = 10_001
+_POINTS_PER_PIECE = 33
+_CHEAPEST_SHARE = 0.05
+
+
+class PriceMenu:
+    """The `Menu` of a pricing instance. No query goes through the prices one by one."""
+
+    def __init__(self, prices: Prices, basis: Curves, noise: Noise) -> None:
+        self.prices = prices
+        self.sd = noise.sd
+        self._cheapest = max(prices.low, _CHEAPEST_SHARE * prices.high)
+        self._reference = prices.spanning(basis.breaks, _POINTS_PER_PIECE)
+        signals = basis(self._reference) / self.noise(self._reference)[:, None]
+        transform = whitening(signals)
+        self._basis = basis.combined(transform.T)
+        self.anchors = self._reference[spanning_rows(signals @ transform)]
+
+    def features(self, actions: FloatArray) -> FloatArray:
+        """Return φ(p)."""
+        return self._basis(actions)
+
+    def noise(self, actions: FloatArray) -> FloatArray:
+        """Return the Gaussian sd, or p/2 for revenue in [0, p], floored to keep 1/σ finite."""
+        if self.sd is None:
+            return np.maximum(actions, self._cheapest) / 2
+        return np.full(np.shape(actions), self.sd)
+
+    def best(self, thetas: FloatArray) -> FloatArray:
+        """Return the best price of each curve, which is at or beside one of its turning points."""
+        candidates = self.prices.around(self._basis.combined(thetas).turning_points())
+        return _largest(candidates, self._values(candidates, thetas))
+
+    def most_telling(self, directions: FloatArray) -> FloatArray:
+        """Return the price at which each curve is farthest from zero, in units of the noise."""
+        curves = self._basis.combined(directions)
+        points = curves.turning_points()
+        if self.sd is None:
+            kink = np.full((len(points), 1), self._cheapest)
+            points = np.hstack([points, curves.turning_points_per_price(), kink])
+        candidates = self.prices.around(points)
+        signals = self._values(candidates, directions) / self.noise(candidates)
+        return _largest(candidates, np.abs(signals))
+
+    def rivals(
+        self, leader: float, theta: FloatArray, epsilon: float, shapes: FloatArray
+    ) -> FloatArray:
+        """Return a price from every stretch on which no uᵀMu − (ε − ⟨u, θ⟩)² changes sign."""
+        differences = self._basis.minus(self.features(np.array(leader)))
+        margin = differences.combined(theta[None]).minus(epsilon)
+        squared = margin.quadratic_forms(np.ones((1, 1, 1))).coefficients
+        excess = differences.quadratic_forms(shapes).coefficients - squared
+        ends = np.union1d(Curves(margin.breaks, excess).zeros(), self.prices.neighbours(leader))
+        points = np.concatenate([ends, (ends[:-1] + ends[1:]) / 2, self._reference])
+        return np.concatenate([self.prices.around(points), self.prices.neighbours(leader)])
+
+    def grid(self) -> tuple[FloatArray, FloatArray]:
+        """Return an even grid of the interval, or the list."""
+        grid = self.prices.grid(INTERVAL_GRID if self.prices.listed is None else LIST_GRID)
+        return grid, grid
+
+    def label(self, answer: float) -> float:
+        """Return the price."""
+        return float(answer)
+
+    def _values(self, candidates: FloatArray, thetas: FloatArray) -> FloatArray:
+        return (self.features(candidates) @ thetas[:, :, None])[..., 0]
+
+
+def _largest(candidates: FloatArray, values: FloatArray) -> FloatArray:
+    return candidates[np.arange(len(candidates)), values.argmax(axis=1)]
