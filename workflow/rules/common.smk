@@ -1,4 +1,4 @@
-"""Look up what the plan says of the job that makes a file."""
+# Look up what the plan says of the job that makes a file.
 
 import re
 

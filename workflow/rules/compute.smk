@@ -1,4 +1,4 @@
-"""One rule for each stage that makes artifacts. They differ in where a cluster runs them."""
+# One rule for each stage that makes artifacts. They differ in where a cluster runs them.
 
 
 localrules:

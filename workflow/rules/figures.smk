@@ -1,4 +1,4 @@
-"""Figures and pages. They take seconds, so they never go to a cluster."""
+# Figures and pages. They take seconds, so they never go to a cluster.
 
 
 localrules:

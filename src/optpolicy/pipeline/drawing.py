@@ -6,9 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from optpolicy.common.files import atomic
+from optpolicy.common.tables import write_csv
 from optpolicy.pipeline.artifacts import write_artifact
 from optpolicy.pipeline.execution import provenance, read_sources
 from optpolicy.plots.style import styled
+
+_DIGITS = 6
 
 
 def draw(order: Mapping[str, Any], png: Path) -> None:
@@ -21,8 +24,9 @@ def draw(order: Mapping[str, Any], png: Path) -> None:
             figure.savefig(temporary)
         with atomic(png.with_suffix(".pdf")) as temporary:
             figure.savefig(temporary, metadata={"CreationDate": None})
-    with atomic(png.with_suffix(".csv")) as temporary:
-        table.to_csv(temporary, index=False, float_format="%.6g")
+    floats = table.select_dtypes("float")
+    rounded = floats.map(lambda value: float(f"{value:.{_DIGITS}g}"))
+    write_csv(table.assign(**dict(rounded.items())), png.with_suffix(".csv"))
     write_artifact(png.with_suffix(".json"), {}, provenance(order))
 
 

@@ -39,7 +39,7 @@ class Job:
         return math.ceil((_START_UP_SECONDS + _SLOW_NODE * self.seconds) / 60) * 2 ** (attempt - 1)
 
     def megabytes(self, attempt: int) -> int:
-        """Return the memory to ask of a cluster: half again the measured peak, doubled by a retry."""
+        """Return the memory to ask of a cluster: 1.5 × the measured peak. Each retry doubles it."""
         return math.ceil(1.5 * self.memory_mb) * 2 ** (attempt - 1)
 
 
