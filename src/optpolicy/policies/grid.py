@@ -1,0 +1,107 @@
+"""The cut points of all covariates: what turns a user's frame into contexts."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.errors import InputError, suggestion
+from optpolicy.policies.covariates import Categorical, Covariate, Numeric
+
+QUANTILES = 19
+MAX_CUTS = 10_000
+FORMAT = 1
+
+Cuts = int | Mapping[str, ArrayLike]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The covariates that rules may ask about. Contexts hold one column of bins for each."""
+
+    covariates: tuple[Covariate, ...]
+
+    @classmethod
+    def fit(cls, frame: pd.DataFrame, cuts: Cuts = QUANTILES) -> "Grid":
+        """Cut each column at so many quantiles, or at the points listed under its name.
+
+        Columns of a numeric type are cut. All others hold categories.
+        """
+        frame = frame.rename(columns=str)
+        if frame.empty or not frame.columns.is_unique:
+            raise InputError("Rules need at least one row and one covariate, each named once.")
+        given = _checked(cuts, frame) if isinstance(cuts, Mapping) else {}
+        count = QUANTILES if isinstance(cuts, Mapping) else cuts
+        if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_CUTS:
+            raise InputError(f"The number of cuts must be from 1 to {MAX_CUTS:,} (got {count}).")
+        return cls(
+            tuple(
+                Numeric.fit(column, given.get(name, int(count)))
+                if _is_numeric(column)
+                else Categorical.fit(column, int(count))
+                for name, column in frame.items()
+            )
+        )
+
+    def encode(self, frame: pd.DataFrame) -> IntArray:
+        """Return the bins [rows, covariates] of any frame that has the covariates."""
+        frame = frame.rename(columns=str)
+        codes = np.empty((len(frame), len(self.covariates)), np.int32, order="F")
+        for column, covariate in enumerate(self.covariates):
+            if list(frame.columns).count(covariate.name) != 1:
+                raise InputError(f"There must be one column for the covariate {covariate.name!r}.")
+            codes[:, column] = covariate.encode(frame[covariate.name])
+        return codes
+
+    def describe(self) -> dict[str, str]:
+        """Return, for each covariate, which splits are searched."""
+        return {covariate.name: covariate.describe() for covariate in self.covariates}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the grid in a form that JSON holds exactly."""
+        return {"format": FORMAT, "covariates": [asdict(each) for each in self.covariates]}
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Grid":
+        """Return the grid that `to_dict` wrote."""
+        try:
+            version = document["format"]
+            if version == FORMAT:
+                return cls(tuple(_covariate(each) for each in document["covariates"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"The stored cut points are damaged: {error!r}.") from None
+        raise InputError(
+            f"The stored cut points have format {version!r}, and this version of optpolicy reads "
+            f"format {FORMAT}. Upgrade optpolicy."
+        )
+
+
+def _is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "iuf"
+
+
+def _checked(cuts: Mapping[str, ArrayLike], frame: pd.DataFrame) -> dict[str, FloatArray]:
+    numeric = [name for name, column in frame.items() if _is_numeric(column)]
+    checked = {}
+    for name, points in cuts.items():
+        if name not in numeric:
+            raise InputError(
+                f"There are cut points for {name!r}, which is not a numeric covariate."
+                + suggestion(str(name), numeric)
+            )
+        values = np.asarray(pd.to_numeric(np.ravel(points), errors="coerce"), dtype=float)
+        if not 1 <= len(values) <= MAX_CUTS or not np.isfinite(values).all():
+            raise InputError(f"The cuts of {name!r} must be 1 to {MAX_CUTS:,} finite numbers.")
+        checked[name] = values
+    return checked
+
+
+def _covariate(document: Mapping[str, Any]) -> Covariate:
+    if "cuts" in document:
+        return Numeric(document["name"], tuple(map(float, document["cuts"])), document["missing"])
+    subsets = tuple(tuple(subset) for subset in document["subsets"])
+    return Categorical(document["name"], tuple(document["levels"]), subsets)

@@ -1,0 +1,95 @@
+"""Trees of depth two, searched exactly through the histograms of all pairs of covariates."""
+
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.policies.base import Contexts
+from optpolicy.policies.regions import Stumps
+from optpolicy.policies.rule_class import RuleClass, first_best
+from optpolicy.policies.rules import Rule, branch
+
+_MOST_LEAVES = 8_000_000  # splits² × actions: the search holds a few arrays of this size
+
+
+class Trees(RuleClass):
+    """A question, and then a stump for each answer.
+
+    A piece is a stump on one side of a root, numbered in the order (root, side, stump). Two more
+    sides come first, everyone and no one, whose pieces pair up into the plain stumps.
+    """
+
+    most_listed = 2_500_000
+
+    @cached_property
+    def _stumps(self) -> Stumps:
+        return Stumps(self.grid, self.actions)
+
+    @property
+    def size(self) -> int:
+        """The number of trees, counting those that act alike."""
+        return self._stumps.size + self._stumps.regions * self._stumps.size**2
+
+    @cached_property
+    def groups(self) -> list[tuple[int, ...]]:
+        """Each pair of covariates, and each covariate with itself."""
+        return list(combinations_with_replacement(range(len(self.grid.covariates)), 2))
+
+    def _sides(self, histogram: NDArray[Any]) -> NDArray[Any]:
+        """Return the stumps' histogram [bins, actions, sides, ...] within each side of a root."""
+        covariates = self.grid.covariates
+        joint = dict(zip(self.groups, self.by_group(histogram), strict=True))
+        parts = []
+        for child in range(len(covariates)):
+            tables = [
+                joint[root, child] if root <= child else joint[child, root].swapaxes(0, 1)
+                for root in range(len(covariates))
+            ]
+            everyone = tables[0].sum(axis=0)
+            yes = np.concatenate([c.sums(t) for c, t in zip(covariates, tables, strict=True)])
+            sides = np.zeros((2 + 2 * len(yes), *everyone.shape), histogram.dtype)
+            sides[0], sides[2::2], sides[3::2] = everyone, yes, everyone - yes
+            parts.append(np.moveaxis(sides, 0, 2))
+        return np.concatenate(parts)
+
+    def pieces(self, histogram: NDArray[Any]) -> NDArray[Any]:
+        """Turn totals [bins, actions, ...] into the total of each stump on each side."""
+        totals = self._stumps.pieces(self._sides(histogram))[:-1]
+        return totals.swapaxes(0, 1).reshape(-1, *histogram.shape[2:])
+
+    def pairs(self) -> IntArray:
+        """Return the two pieces of each tree, the trees with the fewest leaves first."""
+        count = self._stumps.size
+        root, yes, no = np.indices((self._stumps.regions, count, count), np.int32).reshape(3, -1)
+        trees = np.column_stack([(2 * root + 2) * count + yes, (2 * root + 3) * count + no])
+        deep = (yes >= self.actions) & (no >= self.actions)
+        stumps = np.column_stack([np.arange(count), np.full(count, count)])
+        return np.concatenate([stumps, trees[~deep], trees[deep]], dtype=np.int32)
+
+    def policy(self, first: int, second: int) -> Rule:
+        """Return the tree that is made of these two pieces."""
+        side, yes = divmod(first, self._stumps.size)
+        if side == 0:
+            return self._stumps.policy(yes)
+        rules = self._stumps.policy(yes), self._stumps.policy(second % self._stumps.size)
+        return branch(self._stumps.conditions(side // 2 - 1), *rules)
+
+    def argmax(self, contexts: Contexts, rewards: FloatArray) -> Rule:
+        """Return the best tree. Given the root, each side takes its own best stump."""
+        stumps = self._stumps
+        if stumps.regions**2 * self.actions > _MOST_LEAVES:
+            raise self.too_large("an exact search")
+        sides = self._sides(self.histogram(contexts, rewards))
+        histograms = stumps.by_group(sides)
+        everyone, yes = histograms[0].sum(axis=0), stumps.region_sums(histograms)
+        best = (yes.max(axis=1) + (everyone - yes).max(axis=1)).max(axis=0, initial=-np.inf)
+        root = first_best(np.maximum(best, everyone.max(axis=0)).reshape(-1, 2).sum(1), rewards)
+        first, second = (
+            side * stumps.size + first_best(stumps.pieces(sides[:, :, side])[:-1], rewards)
+            for side in (2 * root, 2 * root + 1)
+        )
+        return self.policy(first, second)
