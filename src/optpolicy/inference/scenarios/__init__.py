@@ -1,0 +1,1 @@
+"""Simulated trials whose true targets are known."""

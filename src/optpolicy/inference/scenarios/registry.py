@@ -1,0 +1,27 @@
+"""The scenarios by name. Each entry, or a user's `module:Name`, is called to make one."""
+
+from optpolicy.common.registry import resolve
+from optpolicy.inference.scenarios.base import Scenario
+
+SCENARIOS = {
+    "non_unique": "optpolicy.inference.scenarios.talk:non_unique",
+    "no_margin": "optpolicy.inference.scenarios.talk:no_margin",
+    "margin": "optpolicy.inference.scenarios.talk:margin",
+    "margin_of_order": "optpolicy.inference.scenarios.talk:margin_of_order",
+    "three_dimensional": "optpolicy.inference.scenarios.box:ThreeDimensional",
+    "clear_optimum": "optpolicy.inference.scenarios.stress:clear_optimum",
+    "no_effect": "optpolicy.inference.scenarios.stress:no_effect",
+    "harm_only": "optpolicy.inference.scenarios.stress:harm_only",
+    "tied_arms": "optpolicy.inference.scenarios.stress:tied_arms",
+    "rare_harm": "optpolicy.inference.scenarios.stress:rare_harm",
+    "log_normal": "optpolicy.inference.scenarios.stress:log_normal",
+    "clustered": "optpolicy.inference.scenarios.stress:clustered",
+    "confounded": "optpolicy.inference.scenarios.stress:confounded",
+    "wrong_model": "optpolicy.inference.scenarios.stress:wrong_model",
+    "poor_overlap": "optpolicy.inference.scenarios.stress:poor_overlap",
+}
+
+
+def load_scenario(name: str, **options: float) -> Scenario:
+    """Return the scenario of this name."""
+    return resolve(name, SCENARIOS, "scenario")(**options)

@@ -1,0 +1,93 @@
+"""Scenarios that strain the intervals, over stumps at 21 cut points.
+
+Those that strain the normal approximation have one clearly best policy. The first stage then keeps
+it alone, and lends the interval no width that would hide a failure.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtr
+
+from optpolicy.common.arrays import FloatArray
+from optpolicy.inference.scenarios.line import Line, effects, gaussian, tilted
+
+_LOG_SPREAD = 1.5
+
+
+def clear_optimum() -> Line:
+    """Treatment helps by ½ above 0 and harms by ½ below; it adds 0.3 to the subsidiary outcome."""
+    return Line(
+        lambda x: effects(np.sign(x) / 2, np.full_like(x, 0.3)), policies="stump", points=21
+    )
+
+
+def no_effect() -> Line:
+    """Treatment does nothing, so every policy is optimal."""
+    return replace(clear_optimum(), means=lambda x: effects(0 * x, 0 * x))
+
+
+def harm_only() -> Line:
+    """Every policy is optimal, and the target runs from treating no one to treating everyone."""
+    return replace(clear_optimum(), means=lambda x: effects(0 * x, np.full_like(x, 0.3)))
+
+
+def tied_arms() -> Line:
+    """Two treatments help equally, and the second has twice the side effect."""
+
+    def means(x: FloatArray) -> FloatArray:
+        two = clear_optimum().means(x)
+        return np.concatenate([two, two[:, 1:] * [1, 2]], axis=1)
+
+    return replace(clear_optimum(), means=means, chances=lambda x: np.full((len(x), 3), 1 / 3))
+
+
+def rare_harm() -> Line:
+    """The subsidiary outcome is an event, in 1% of the treated and 0.2% of the others."""
+
+    def means(x: FloatArray) -> FloatArray:
+        return effects(np.sign(x) / 2, np.full_like(x, 0.008)) + np.array([0, 0.002])
+
+    def noise(means: FloatArray, normal: FloatArray) -> FloatArray:
+        return np.column_stack([gaussian(means, normal)[:, 0], ndtr(normal[:, 1]) < means[:, 1]])
+
+    return replace(clear_optimum(), means=means, noise=noise)
+
+
+def log_normal() -> Line:
+    """Both outcomes are log-normal, with standard deviation 1.5 on the log scale."""
+    return replace(
+        clear_optimum(),
+        means=lambda x: effects(0.8 * np.sign(x), np.full_like(x, 0.3)) + 1,
+        noise=lambda means, normal: means * np.exp(_LOG_SPREAD * normal - _LOG_SPREAD**2 / 2),
+    )
+
+
+def clustered() -> Line:
+    """Clusters of 20 rows are randomised whole, and share 30% of their noise's variance."""
+    return replace(clear_optimum(), chances=partial(tilted, slope=0), cluster_size=20)
+
+
+def confounded() -> Line:
+    """x raises both outcomes and the chance of treatment, which must be estimated."""
+    return replace(
+        clear_optimum(),
+        means=lambda x: clear_optimum().means(x) + x[:, None, None],
+        chances=partial(tilted, slope=0.3),
+        chances_known=False,
+    )
+
+
+def wrong_model() -> Line:
+    """As `confounded`, with the chances known, but the outcome model sees only |x|."""
+    return replace(confounded(), chances_known=True, predictor=np.abs)
+
+
+def poor_overlap() -> Line:
+    """The arm that suits a person gets rare towards both ends, down to 1 in 400."""
+
+    def chances(x: FloatArray) -> FloatArray:
+        return tilted(np.tanh(3 * x), slope=-0.5)
+
+    return replace(clear_optimum(), chances=chances)
