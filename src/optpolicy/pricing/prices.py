@@ -1,6 +1,7 @@
 """The prices that may be posted."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -41,5 +42,4 @@ class Prices:
 
     def spanning(self, breaks: FloatArray, size: int) -> FloatArray:
         """Return a grid of `size` on each piece, which determines any curve of a lower degree."""
-        pieces = zip(breaks[:-1], breaks[1:], strict=True)
-        return np.unique(np.concatenate([self.grid(size, piece) for piece in pieces]))
+        return np.unique(np.concatenate([self.grid(size, piece) for piece in pairwise(breaks)]))
