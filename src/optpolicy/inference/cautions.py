@@ -49,22 +49,22 @@ def _probabilities(fit: CrossFit, names: Sequence[str]) -> Iterator[Caution]:
             "data cannot show that. If the arms were randomised, state their probabilities.",
         )
         return
-    # With the right probabilities, each arm's weights 1{A = a}/p have mean 1.
-    weights = np.eye(len(names))[fit.arms] / fit.received[:, None]
-    excess = _unit_sums(fit, weights - 1)
-    noise = np.maximum(np.linalg.norm(excess, axis=0), np.sqrt(len(fit.arms)) * 1e-6)
-    if fit.scores.clusters is None:  # the variance if they are right, steadier in a small arm
-        noise = np.maximum(noise, np.sqrt(len(fit.arms) * (_usual_weights(fit) - 1)))
-    surprise = np.abs(excess.sum(axis=0)) / noise
+    chosen, expected = np.eye(len(names))[fit.arms], fit.probabilities
+    if np.isnan(expected).any():  # only the arm received is stated: weights 1/p must average 1
+        chosen, expected = chosen / fit.received[:, None], np.ones_like(chosen)
+    excess = _unit_sums(fit, chosen - expected)
+    # A small arm's own rows understate its noise, so never go below the binomial variance.
+    variance = np.maximum((excess**2).sum(axis=0), (expected * (1 - expected)).sum(axis=0))
+    surprise = np.abs(excess.sum(axis=0)) / np.sqrt(variance)
     arm = int(surprise.argmax())
     if surprise[arm] > IMPLAUSIBLE:
         rows = fit.overlap.rows[arm]
+        due = rows * expected[:, arm].sum() / chosen[:, arm].sum()
         yield Caution(
             "wrong_probabilities",
             f"Arm {names[arm]!r} has {rows:,} rows, where the stated probabilities lead one to "
-            f"expect about {rows / weights[:, arm].mean():,.0f}. Chance hardly explains that. "
-            "Check the probabilities, and whether one arm lost more rows than another: either "
-            "can bias every estimate.",
+            f"expect about {due:,.0f}. Chance hardly explains that. Check the probabilities, and "
+            "whether one arm lost more rows than another: either can bias every estimate.",
         )
 
 
@@ -142,10 +142,6 @@ def _skewness_of_mean(values: FloatArray) -> float:
     deviations = values - values.mean()
     norm = np.linalg.norm(deviations)
     return abs(float(((deviations / norm) ** 3).sum())) if norm else 0.0
-
-
-def _usual_weights(fit: CrossFit) -> FloatArray:
-    return np.bincount(fit.arms, 1 / fit.received) / fit.overlap.rows
 
 
 def _unit_sums(fit: CrossFit, values: FloatArray) -> FloatArray:

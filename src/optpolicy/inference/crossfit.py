@@ -29,14 +29,19 @@ _MOST_SPLITS, _MOST_ESTIMATOR_SPLITS = 10, 3
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
-    """Scores and what they were made of. `received` is the probability of each row's own arm."""
+    """Scores and what they were made of. `probabilities` is [rows, arms], NaN where unstated."""
 
     scores: Scores
     arms: IntArray
     outcomes: FloatArray
     predictions: FloatArray
-    received: FloatArray
+    probabilities: FloatArray
     overlap: Overlap
+
+    @property
+    def received(self) -> FloatArray:
+        """The probability of each row's own arm."""
+        return self.probabilities[np.arange(len(self.arms)), self.arms]
 
 
 def doubly_robust(
@@ -83,7 +88,7 @@ def cross_fit(
     received = chances[np.arange(len(codes)), codes]
     scores = Scores(doubly_robust(codes, y, predictions, received), groups)
     overlap = describe_overlap(chances, codes, estimated=probabilities is None)
-    return CrossFit(scores, codes, y, predictions, received, overlap)
+    return CrossFit(scores, codes, y, predictions, chances, overlap)
 
 
 def _out_of_fold(

@@ -33,7 +33,7 @@ class Overlap:
 def stated_probabilities(stated: FloatArray, arms: IntArray) -> FloatArray:
     """Return [rows, arms] from probabilities by arm, by row and arm, or of the arm received.
 
-    In the last case the arms not received are NaN.
+    In the last case, with more than two arms, those not received are NaN.
     """
     rows, count = len(arms), int(arms.max()) + 1
     if stated.shape not in ((count,), (rows,), (rows, count)):
@@ -48,7 +48,8 @@ def stated_probabilities(stated: FloatArray, arms: IntArray) -> FloatArray:
             "not. Every row needs some chance of every arm."
         )
     if stated.shape == (rows,):
-        return np.where(arms[:, None] == np.arange(count), stated[:, None], np.nan)
+        others = 1 - stated[:, None] if count == 2 else np.nan
+        return np.where(arms[:, None] == np.arange(count), stated[:, None], others)
     totals = stated.sum(axis=-1, keepdims=True)
     worst = totals.flat[np.abs(totals - 1).argmax()]
     if abs(worst - 1) > _ROUNDING:
