@@ -9,7 +9,7 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError, suggestion
-from optpolicy.common.labels import MISSING_WORDS, fold, listing, spell
+from optpolicy.common.labels import MISSING_WORDS, fold, listing, name_key, spell
 
 MAX_ROWS = 5_000_000
 
@@ -50,7 +50,7 @@ class Table:
 
     def column(self, name: str) -> pd.Series:
         """Return the column of this name, but for letter case, spaces and underscores."""
-        for key in (spell, fold, lambda text: fold(text).replace("_", " ")):
+        for key in (spell, fold, name_key):
             found = [i for i, own in enumerate(self.frame.columns) if key(own) == key(name)]
             if len(found) > 1:
                 raise InputError(f"{len(found)} columns of {self.source} are called {name!r}.")

@@ -21,6 +21,11 @@ def fold(value: object) -> str:
     return spell(unicodedata.normalize("NFKC", str(value))).casefold()
 
 
+def name_key(name: object) -> str:
+    """Return a key for a column's name, in which an underscore also equals a space."""
+    return fold(name).replace("_", " ")
+
+
 def listing(values: list[str], most: int = 8) -> str:
     """Return the first few values, quoted, for a message."""
     shown = ", ".join(repr(value[:40]) for value in values[:most])

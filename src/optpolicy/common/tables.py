@@ -151,7 +151,7 @@ def _read_excel(path: Path, layout: TableFormat) -> Table:
         sheet = layout.sheet or sheets[0]
         if sheet not in sheets:
             raise InputError(f"{path.name} has no sheet {sheet!r}, only {', '.join(sheets)}.")
-        cells = book.parse(sheet, header=None, dtype=object, na_filter=False)
+        cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False)
     cells.index += 1
     advice = f" Sheet {sheet!r} was read; choose from {sheets} with --sheet." * (len(sheets) > 1)
     return _headed(_without_blank_rows(cells.iloc[layout.skip_rows :]), path, layout, advice=advice)

@@ -2,9 +2,11 @@
 
 from optpolicy.pipeline.experiments import (
     benchmarks,
+    studies,
 )
 from optpolicy.pipeline.steps import Settings
 
 EXPERIMENTS: dict[str, type[Settings]] = {
     **benchmarks.EXPERIMENTS,
+    **studies.EXPERIMENTS,
 }

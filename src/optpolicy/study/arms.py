@@ -1,0 +1,70 @@
+"""Turn a treatment column into arms, and match the stated probabilities to them."""
+
+import numpy as np
+import pandas as pd
+
+from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.errors import InputError, suggestion
+from optpolicy.common.labels import fold, listing
+from optpolicy.study.spec import MAX_ARMS, Study
+
+MISSING, LEFT_OUT = -1, -2
+
+
+def assign_arms(treatment: pd.Series, study: Study) -> tuple[list[str], IntArray]:
+    """Return the arms' labels, and each row's arm: an index, `MISSING` or `LEFT_OUT`."""
+    found = list(treatment.cat.categories)
+    groups = study.arms or {label: [label] for label in found}
+    if len(groups) > MAX_ARMS:
+        raise InputError(
+            f"The treatment {study.treatment!r} has {len(groups):,} arms, and the limit is "
+            f"{MAX_ARMS}. Merge or select them with --arms, or cut a dose into bands in a "
+            "study file."
+        )
+    if len(groups) < 2:
+        only = f"only one arm, {next(iter(groups))!r}" if groups else "no values"
+        raise InputError(f"The treatment {study.treatment!r} has {only}. A policy needs two arms.")
+    arm_of = _arm_of_code(groups)
+    present = set(map(fold, found))
+    for code in (code for codes in groups.values() for code in codes):
+        if fold(code) not in present:
+            raise _unknown(code, found, study)
+    recoded = [arm_of.get(fold(label), LEFT_OUT) for label in found]
+    return list(groups), np.array([*recoded, MISSING])[treatment.cat.codes]
+
+
+def stated_probabilities(
+    treatment: pd.Series, labels: list[str], study: Study
+) -> FloatArray | None:
+    """Return each arm's probability, given that a row is in one of the arms.
+
+    The study may state them for the arms, or for the codes that it merges or leaves out.
+    """
+    if not study.arm_probabilities:
+        return None
+    found = list(treatment.cat.categories)
+    arm_of = dict.fromkeys(map(fold, found), LEFT_OUT) | _arm_of_code(study.arms or {})
+    arm_of |= {fold(label): arm for arm, label in enumerate(labels)}
+    probabilities = np.zeros(len(labels))
+    for name, probability in study.arm_probabilities.items():
+        if fold(name) not in arm_of:
+            raise _unknown(name, list(dict.fromkeys([*labels, *found])), study)
+        if arm_of[fold(name)] != LEFT_OUT:
+            probabilities[arm_of[fold(name)]] += probability
+    if not probabilities.all():
+        raise InputError(
+            f"The probabilities leave out the arm {labels[int(np.argmin(probabilities))]!r}. Give "
+            "it one, or merge or select arms with --arms."
+        )
+    return probabilities / probabilities.sum()
+
+
+def _arm_of_code(groups: dict[str, list[str]]) -> dict[str, int]:
+    return {fold(code): arm for arm, codes in enumerate(groups.values()) for code in codes}
+
+
+def _unknown(name: str, known: list[str], study: Study) -> InputError:
+    return InputError(
+        f"The treatment {study.treatment!r} has no arm {name!r}, only {listing(known, MAX_ARMS)}."
+        + suggestion(name, known)
+    )

@@ -1,0 +1,113 @@
+"""Carry out a study: from its variables to scores, to intervals, to a summary and a policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optpolicy.common.columns import Table
+from optpolicy.common.errors import InputError
+from optpolicy.common.registry import resolve
+from optpolicy.inference.analysis import analyse
+from optpolicy.inference.cautions import cautions
+from optpolicy.inference.crossfit import cross_fit
+from optpolicy.policies.covariates import Categorical
+from optpolicy.policies.grid import Grid
+from optpolicy.policies.registry import policy_class
+from optpolicy.policies.rules import Rule
+from optpolicy.study.spec import Study
+from optpolicy.study.summary import Findings
+from optpolicy.study.trial import prepare
+from optpolicy.study.variables import Reader
+
+Progress = Callable[[str, float], None]
+
+OUTCOME_MODELS = {
+    "linear": "sklearn.linear_model:LinearRegression",
+    "boosting": "sklearn.ensemble:HistGradientBoostingRegressor",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class FittedPolicy:
+    """The rule that did best in the trial, in the user's own names and labels."""
+
+    _rule: Rule
+    _grid: Grid
+    _labels: list[str]
+    _study: Study
+
+    @property
+    def rule(self) -> str:
+        """The rule in words."""
+        return self._rule.describe(self._labels)
+
+    def predict(self, frame: pd.DataFrame) -> pd.Series:
+        """Return the arm for each row of a frame that has the study's covariates."""
+        arms = self._rule.predict(self._grid.encode(self._covariates(frame))) if len(frame) else []
+        return pd.Series(np.array(self._labels, object)[arms], frame.index, name="arm")
+
+    def _covariates(self, frame: pd.DataFrame) -> pd.DataFrame:
+        reader = Reader(Table(frame, "the new rows", self._study.format.decimal), self._study)
+        columns = {}
+        for covariate in self._grid.covariates:
+            if isinstance(covariate, Categorical):
+                columns[covariate.name] = reader.categories(covariate.name).array
+            else:
+                columns[covariate.name] = reader.numbers(covariate.name).array
+        return pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        return f"FittedPolicy({self.rule!r})"
+
+
+def fit_study(
+    variables: pd.DataFrame, study: Study, progress: Progress | None = None
+) -> tuple[dict[str, Any], FittedPolicy]:
+    """Return the document that all output is made from, and the fitted policy."""
+    trial = prepare(variables, study)
+    rules = policy_class(study.policies, trial.covariates, len(trial.labels), study.cut_points)
+    if rules.size > rules.most_listed:
+        raise rules.too_large("inference")
+    if progress:
+        progress("Fitting the outcome models", 0.0)
+    fit = cross_fit(
+        trial.regressors(),
+        trial.arms,
+        trial.outcomes * study.signs + 0.0,
+        probabilities=trial.probabilities,
+        clusters=trial.clusters,
+        model=_outcome_model(study.outcome_model),
+        seed=study.seed,
+        arm_names=trial.labels,
+    )
+    contexts = rules.grid.encode(trial.covariates)
+    analysis = analyse(
+        fit.scores,
+        contexts,
+        rules,
+        rng=np.random.default_rng([study.seed, 1]),
+        alpha=study.alpha,
+        draws=study.draws,
+        simultaneous=study.simultaneous,
+        progress=progress,
+    )
+    remarks = [caution.message for caution in cautions(fit, trial.labels, study.outcomes)]
+    findings = Findings(study, trial, rules, contexts, fit.overlap, analysis, remarks)
+    return findings.document(), FittedPolicy(analysis.policy, rules.grid, trial.labels, study)
+
+
+def _outcome_model(model: Any) -> Any:
+    if model is None:
+        return None
+    estimator = resolve(model, OUTCOME_MODELS, "outcome model") if isinstance(model, str) else model
+    if isinstance(estimator, type):
+        try:
+            estimator = estimator()
+        except TypeError as error:
+            raise InputError(f"The outcome model {model!r} needs arguments: {error}.") from None
+    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+        raise InputError(f"The outcome model {model!r} is not a scikit-learn estimator.")
+    return estimator

@@ -1,0 +1,66 @@
+"""What `infer` returns."""
+
+from copy import deepcopy
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from optpolicy.common.errors import InputError
+from optpolicy.common.files import atomic
+from optpolicy.study.fit import FittedPolicy
+from optpolicy.study.text import as_text
+from optpolicy.study.wording import interval_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResult:
+    """The findings of a study. Print it to read them; `policy.predict` applies the fitted rule."""
+
+    _document: dict[str, Any]
+    policy: FittedPolicy
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader of the intervals should know."""
+        return list(self._document["summary"]["warnings"])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what `optpolicy infer --json` prints."""
+        return deepcopy(self._document["summary"])
+
+    def to_frame(self) -> pd.DataFrame:
+        """Return one row for each interval."""
+        return interval_table(self._document["summary"])
+
+    def plot(self) -> "Figure":
+        """Return a Matplotlib figure of the intervals, with one panel for each outcome."""
+        from optpolicy.plots.studies import intervals
+        from optpolicy.plots.style import styled
+
+        with styled():
+            return intervals(self.to_frame())
+
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained HTML file."""
+        from optpolicy.study.report import render
+
+        page = render(self._document)
+        try:
+            with atomic(Path(path)) as temporary:
+                temporary.write_text(page, encoding="utf-8")
+        except OSError as error:
+            raise InputError(f"Cannot write the report {path}: {error.strerror}.") from error
+
+    def __repr__(self) -> str:
+        return as_text(self._document["summary"])
+
+    def _repr_html_(self) -> str:
+        from optpolicy.study.report import fragment
+
+        return fragment(self._document["summary"])
