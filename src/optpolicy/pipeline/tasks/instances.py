@@ -1,0 +1,40 @@
+"""The first stage: instances as documents."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError, validate_call
+
+from optpolicy.bandits.instances import Instance, parse_instance
+from optpolicy.common.errors import InputError
+from optpolicy.common.registry import resolve
+
+
+def read(path: Path) -> dict[str, Any]:
+    """Return the document in an instance file. The steps that use it check it for their kind."""
+    try:
+        document = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(document, dict):
+        raise InputError(f"{path} must hold a JSON object with a 'kind'.")
+    return document
+
+
+def generate(generator: str, arguments: Mapping[str, Any]) -> Instance:
+    """Call the generator `module:name`, with JSON arguments read as the types that it declares."""
+    function = resolve(generator, {}, "generator")
+    try:
+        return validate_call(function, config={"arbitrary_types_allowed": True})(**arguments)
+    except ValidationError as error:
+        causes = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+        raise InputError(f"Bad arguments for {generator}: {'; '.join(causes)}") from None
+    except (ValueError, LookupError, ArithmeticError, MemoryError) as error:
+        raise InputError(f"{generator} cannot use the arguments {arguments}: {error}") from error
+
+
+def build(generator: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the checked document of a generated instance."""
+    return parse_instance(generate(generator, arguments).to_document()).to_document()
