@@ -39,7 +39,7 @@ def test_every_learner_keeps_the_contract(example, algorithm):
         assert 1000 <= run.recommendation <= 3000
 
 
-@pytest.mark.parametrize("algorithm", STOPPING)
+@pytest.mark.parametrize("algorithm", [*STOPPING, "discretised"])
 @pytest.mark.parametrize(
     ("name", "epsilon"), [("cubic_revenue", 0.01), ("buy_or_not", 2), ("spline_revenue", 0)]
 )
@@ -149,6 +149,11 @@ def test_mistakes_are_named(example):
         (lambda: simulate(example(), epsilon=0), "epsilon must be positive"),
         (lambda: simulate(example(), delta=1), "delta must lie"),
         (lambda: simulate(example(), "postrior"), "Did you mean 'posterior'"),
+        (lambda: simulate(example(), budget=0), "budget must be"),
+        (
+            lambda: simulate(example(prices=[*range(10_001)], theta=[1, 0, 0]), "discretised"),
+            "at most",
+        ),
         (lambda: simulate(hard(3)), "linear instance with one context"),
         (lambda: simulate(example("soare_2"), "discretised"), "needs a pricing instance"),
     ]:

@@ -4,7 +4,8 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
-from optpolicy.pricing.menu import spanning_rows, whitening
+from optpolicy.design.linear import whitening
+from optpolicy.pricing.menu import spanning_rows
 
 _BLOCK_ENTRIES = 2**22
 
@@ -15,7 +16,7 @@ class ArmMenu:
     def __init__(self, features: FloatArray, policies: IntArray, sd: float) -> None:
         if not features.any():
             raise InputError("Every feature is zero, so there is nothing to learn.")
-        self._features = features @ whitening(features / sd)
+        self._features = features @ whitening(features / sd) * np.sqrt(len(features))
         self._policies = policies
         self._sd = sd
         # Of arms with equal features only the first is an answer: no data could part them.

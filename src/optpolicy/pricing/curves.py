@@ -51,6 +51,10 @@ class Curves:
             coefficients[..., power : power + powers] += products[..., power, :]
         return Curves(self.breaks, coefficients)
 
+    def squared_norm(self) -> "Curves":
+        """Return the sum of the squares of the curves."""
+        return self.quadratic_forms(np.eye(len(self.coefficients))[None])
+
     def zeros(self) -> FloatArray:
         """Return prices [curves, points] among which are the breaks and every real zero.
 

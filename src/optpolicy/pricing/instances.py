@@ -153,7 +153,9 @@ def _check_revenue(instance: PricingInstance, truth: Curves) -> None:
 
 
 def check_epsilon(prices: Prices, epsilon: float) -> None:
-    """Refuse to look for the exact best price of an interval."""
+    """Refuse an ε that means nothing, and the search for the exact best price of an interval."""
+    if not 0 <= epsilon <= MAX_MAGNITUDE:
+        raise InputError(f"epsilon must lie between 0 and {MAX_MAGNITUDE:g} (got {epsilon:g}).")
     if epsilon == 0 and prices.listed is None:
         raise InputError(
             "On an interval of prices epsilon must be positive: there are prices as close to the "

@@ -11,8 +11,6 @@ from optpolicy.policies.base import Contexts
 
 Actions = NDArray[Any]
 
-_RANK_TOLERANCE = 1e-11
-
 
 class Menu(Protocol):
     """Actions (prices, or indices) whose mean rewards are linear in their features.
@@ -65,18 +63,6 @@ class Offer:
     def probabilities(self, contexts: Contexts) -> FloatArray:
         """Return the weights, which are the same for every customer."""
         return np.tile(self.weights, (len(contexts), 1))
-
-
-def whitening(signals: FloatArray) -> FloatArray:
-    """Return W such that the columns of `signals @ W` are uncorrelated, with mean square 1.
-
-    Directions that no row reaches are dropped.
-    """
-    sizes = np.abs(signals).max(axis=0)
-    sizes[sizes == 0] = 1
-    _, singular, directions = np.linalg.svd(signals / sizes, full_matrices=False)
-    kept = singular > _RANK_TOLERANCE * singular[0]
-    return directions[kept].T / singular[kept] / sizes[:, None] * np.sqrt(len(signals))
 
 
 def spanning_rows(signals: FloatArray) -> NDArray[np.intp]:

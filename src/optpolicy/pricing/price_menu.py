@@ -4,8 +4,9 @@ import numpy as np
 
 from optpolicy.bandits.instances import Noise
 from optpolicy.common.arrays import FloatArray
+from optpolicy.design.linear import whitening
 from optpolicy.pricing.curves import Curves
-from optpolicy.pricing.menu import spanning_rows, whitening
+from optpolicy.pricing.menu import spanning_rows
 from optpolicy.pricing.prices import Prices
 
 INTERVAL_GRID = 201
@@ -23,7 +24,7 @@ class PriceMenu:
         self._cheapest = max(prices.low, _CHEAPEST_SHARE * prices.high)
         self._reference = prices.spanning(basis.breaks, _POINTS_PER_PIECE)
         signals = basis(self._reference) / self.noise(self._reference)[:, None]
-        transform = whitening(signals)
+        transform = whitening(signals) * np.sqrt(len(signals))
         self._basis = basis.combined(transform.T)
         self.anchors = self._reference[spanning_rows(signals @ transform)]
 
@@ -59,7 +60,7 @@ class PriceMenu:
         """Return a price from every stretch on which no uᵀMu − (ε − ⟨u, θ⟩)² changes sign."""
         differences = self._basis.minus(self.features(np.array(leader)))
         margin = differences.combined(theta[None]).minus(epsilon)
-        squared = margin.quadratic_forms(np.ones((1, 1, 1))).coefficients
+        squared = margin.squared_norm().coefficients
         excess = differences.quadratic_forms(shapes).coefficients - squared
         ends = np.union1d(Curves(margin.breaks, excess).zeros(), self.prices.neighbours(leader))
         points = np.concatenate([ends, (ends[:-1] + ends[1:]) / 2, self._reference])
