@@ -3,23 +3,21 @@
 The other three surround one estimated policy, and none accounts for its error.
 """
 
-from statistics import NormalDist
-
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.inference.results import Interval
 from optpolicy.inference.scores import Scores
+from optpolicy.inference.wald import wald
 from optpolicy.policies.base import Contexts, PolicyClass
 
-Bounds = tuple[float, float]
 
-
-def known_optimum(scores: Scores, least: IntArray, most: IntArray, alpha: float) -> Bounds:
+def known_optimum(scores: Scores, least: IntArray, most: IntArray, alpha: float) -> Interval:
     """Return the interval of an oracle, told the optimal policies with the least and most Ψ.
 
     `least` and `most` are the arms that they pick.
     """
-    return _wald(_terms(scores, least), alpha)[0], _wald(_terms(scores, most), alpha)[1]
+    return Interval(_wald(scores, least, alpha).low, _wald(scores, most, alpha).high)
 
 
 def sample_split(
@@ -28,16 +26,16 @@ def sample_split(
     policy_class: PolicyClass,
     alpha: float,
     rng: np.random.Generator,
-) -> Bounds:
+) -> Interval:
     """Fit the policy on a random half of the units, and return its Wald interval on the others."""
     units = np.arange(scores.rows) if scores.clusters is None else scores.clusters
     held = (rng.permutation(units.max() + 1) % 2 == 0)[units]
     policy = policy_class.argmax(contexts[~held], scores.values[~held, :, 0])
     half = Scores(scores.values[held], None if scores.clusters is None else units[held])
-    return _wald(_terms(half, policy.predict(contexts[held])), alpha)
+    return _wald(half, policy.predict(contexts[held]), alpha)
 
 
-def anytime(scores: Scores, picks: IntArray, alpha: float) -> Bounds:
+def anytime(scores: Scores, picks: IntArray, alpha: float) -> Interval:
     """Return Robbins's normal-mixture confidence sequence, tuned to be narrowest at this size."""
     tuning = np.geomspace(0.1, 1000, 400)
     radius = np.sqrt((1 + 1 / tuning) * np.log((1 + tuning) / alpha**2)).min()
@@ -45,7 +43,7 @@ def anytime(scores: Scores, picks: IntArray, alpha: float) -> Bounds:
     return _around(terms.mean(), radius, terms)
 
 
-def robust_mean(scores: Scores, picks: IntArray, alpha: float) -> Bounds:
+def robust_mean(scores: Scores, picks: IntArray, alpha: float) -> Interval:
     """Return Catoni's estimate with its sub-Gaussian radius, at the sample's variance."""
     terms = _terms(scores, picks)
     radius, centre = np.sqrt(2 * np.log(2 / alpha)), terms.mean()
@@ -66,10 +64,10 @@ def _terms(scores: Scores, picks: IntArray) -> FloatArray:
     return values.mean() + sums * len(sums) / scores.rows
 
 
-def _wald(terms: FloatArray, alpha: float) -> Bounds:
-    return _around(terms.mean(), NormalDist().inv_cdf(1 - alpha / 2), terms)
+def _wald(scores: Scores, picks: IntArray, alpha: float) -> Interval:
+    return wald(scores.values[np.arange(scores.rows), picks, 1], scores.clusters, alpha).interval
 
 
-def _around(centre: float, standard_errors: float, terms: FloatArray) -> Bounds:
+def _around(centre: float, standard_errors: float, terms: FloatArray) -> Interval:
     radius = standard_errors * terms.std(ddof=1) / np.sqrt(len(terms))
-    return float(centre - radius), float(centre + radius)
+    return Interval(float(centre - radius), float(centre + radius))

@@ -11,7 +11,7 @@ from optpolicy.inference.crossfit import CrossFit
 FEW_ROWS = 150  # in one arm
 FEW_EVENTS = 30  # in one arm
 FEW_CLUSTERS = 40  # effective ones that hold one arm
-SKEWED_MEAN = 0.15  # the skewness of an arm's estimated mean
+SKEWED_MEAN = 0.2  # the skewness of an arm's estimated mean
 SCARCE_SHARE = 0.02
 LOW_EFFICIENCY = 0.5  # an arm's effective rows, as a fraction of its rows
 IMPLAUSIBLE = 4.0  # standard errors
@@ -141,7 +141,7 @@ def _skewness_of_mean(values: FloatArray) -> float:
     """Return |Σd³| / (Σd²)^1.5, the leading error of the normal approximation to their mean."""
     deviations = values - values.mean()
     norm = np.linalg.norm(deviations)
-    return abs(float(((deviations / norm) ** 3).sum())) if norm else 0.0
+    return abs(float(np.square(deviations / norm) @ (deviations / norm))) if norm else 0.0
 
 
 def _unit_sums(fit: CrossFit, values: FloatArray) -> FloatArray:

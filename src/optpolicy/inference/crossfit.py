@@ -25,6 +25,7 @@ MAX_COLUMNS = 1_000
 _LARGEST = 1e100  # squares and fourth powers of anything larger would overflow downstream
 _STEADY_UNITS = 8_000  # splits are repeated until units × splits reaches this
 _MOST_SPLITS, _MOST_ESTIMATOR_SPLITS = 10, 3
+_MOST_SOLVING = 200_000_000  # splits × features³
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,8 @@ def _out_of_fold(
     basis = spline_basis(x if model is None or estimate else x[:, :0])
     unit_count = int(units.max()) + 1
     most = _MOST_SPLITS if model is None else _MOST_ESTIMATOR_SPLITS
-    splits = min(-(-_STEADY_UNITS // unit_count), most)
+    affordable = max(_MOST_SOLVING // (basis.shape[1] + 1) ** 3, 1)
+    splits = min(-(-_STEADY_UNITS // unit_count), most, affordable)
     chances = np.zeros((len(y), arms.max() + 1))
     predictions = np.zeros((*chances.shape, y.shape[1]))
     for _ in range(splits):
@@ -120,8 +122,10 @@ def _out_of_fold(
             chances += estimate_probabilities(basis, arms, folds)
     row_of, arm_of = np.empty_like(order), np.empty(chances.shape[1], dtype=np.intp)
     row_of[order], arm_of[codes[order]] = np.arange(len(order)), arms
-    back = np.ix_(row_of, arm_of)
-    return predictions[back] / splits, chances[back] / splits
+    return (
+        predictions.take(row_of, axis=0).take(arm_of, axis=1) / splits,
+        chances.take(row_of, axis=0).take(arm_of, axis=1) / splits,
+    )
 
 
 def _spread_folds(

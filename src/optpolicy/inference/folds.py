@@ -12,7 +12,10 @@ def canonical_order(
 
     All three follow from the contents of `columns` alone. A unit is a cluster, or else a row.
     """
-    order = np.lexsort(columns[::-1])
+    order = np.argsort(columns[0])
+    tied = not (np.diff(columns[0][order]) > 0).all()
+    if tied:
+        order = np.lexsort(columns[::-1])
     differs = np.zeros(len(order), dtype=bool)
     for column in columns:
         ordered = np.nan_to_num(column[order], nan=np.inf)
@@ -21,7 +24,7 @@ def canonical_order(
     ranks[order] = np.cumsum(differs)
     arms = _recode(arms, ranks)
     if clusters is None:
-        order = np.lexsort((arms, ranks))
+        order = np.lexsort((arms, ranks)) if tied else order
         return order, arms[order], np.arange(len(order))
     units = _recode(clusters, ranks * (arms.max() + 1) + arms)
     order = np.lexsort((units, arms, ranks))

@@ -17,16 +17,17 @@ def ridge_predictions(
 
     Predictions stay within the range of the training outcomes, so within [0, 1] for binary ones.
     """
-    centre = outcomes.mean(axis=0)
-    scale = np.where(np.ptp(outcomes, axis=0) > 0, np.ptp(outcomes, axis=0), 1.0)
-    targets = (outcomes - centre) / scale
     members = [np.flatnonzero(folds == fold) for fold in range(folds.max() + 1)]
+    parts = (np.asfortranarray(outcomes[own]) for own in members)  # faster to reduce by column
+    ranges = np.array([[part.min(axis=0), part.max(axis=0)] for part in parts])
+    centre, spread = outcomes.mean(axis=0), np.ptp(ranges, axis=(0, 1))
+    scale = np.where(spread > 0, spread, 1.0)
+    targets = (outcomes - centre) / scale
     by_arm = [
         FoldedRidge.of(basis, targets, [own[arms[own] == arm] for own in members]).coefficients()
         for arm in range(arms.max() + 1)
     ]
     coefficients = np.concatenate(by_arm, axis=2)
-    ranges = np.array([[outcomes[own].min(axis=0), outcomes[own].max(axis=0)] for own in members])
     predictions = np.empty((len(arms), len(by_arm), outcomes.shape[1]))
     for fold, own in enumerate(members):
         fitted = coefficients[fold, 0] + basis[own] @ coefficients[fold, 1:]

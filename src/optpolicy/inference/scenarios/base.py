@@ -58,7 +58,7 @@ class Scenario(Protocol):
 
     @property
     def policies(self) -> str:
-        """`threshold` or `box` (arm 1 if every covariate is above its cut), or `stump`."""
+        """The name of the policy class."""
 
     @property
     def cuts(self) -> FloatArray:

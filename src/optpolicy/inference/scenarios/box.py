@@ -16,7 +16,7 @@ _EFFECTS = np.array([[0.2, 0.12], [0.1, 0.1], [-0.05, 0.18]])  # of each covaria
 class ThreeDimensional:
     """Standard normal covariates, binary outcomes and poor overlap. Policies treat a box."""
 
-    policies: str = "box"
+    policies: str = "orthant"
     points: int = 11
 
     @property

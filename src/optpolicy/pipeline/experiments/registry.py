@@ -3,10 +3,12 @@
 from optpolicy.pipeline.experiments import (
     benchmarks,
     studies,
+    subsidiary,
 )
 from optpolicy.pipeline.steps import Settings
 
 EXPERIMENTS: dict[str, type[Settings]] = {
+    **subsidiary.EXPERIMENTS,
     **benchmarks.EXPERIMENTS,
     **studies.EXPERIMENTS,
 }
