@@ -1,6 +1,6 @@
 """A pricing instance with its true revenue curve, and the document that stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -73,6 +73,11 @@ class PricingInstance:
         """Return Δ(p) = R(p*) − R(p)."""
         best, own = self.revenue(np.array([self.best_price, price]))
         return max(float(best - own), 0.0)
+
+    def on_even_prices(self, count: int) -> "PricingInstance":
+        """Return the same curve on a list of `count` evenly spaced prices."""
+        low, high = self.prices.low, self.prices.high
+        return replace(self, prices=Prices(low, high, np.linspace(low, high, count)))
 
 
 class _Document(Strict):

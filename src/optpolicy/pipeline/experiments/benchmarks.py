@@ -7,7 +7,10 @@ from pydantic import AfterValidator, Field
 from optpolicy.common.registry import reference
 from optpolicy.pipeline.steps import Figure, Settings, Step
 
-BENCHMARKS: dict[str, str] = {}
+BENCHMARKS: dict[str, str] = {
+    "against_rage": "optpolicy.benchmarks.pricing:against_rage",
+    "many_prices": "optpolicy.benchmarks.pricing:many_prices",
+}
 
 
 def _known(name: str) -> str:

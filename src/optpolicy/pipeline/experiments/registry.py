@@ -2,6 +2,7 @@
 
 from optpolicy.pipeline.experiments import (
     benchmarks,
+    pricing,
     studies,
     subsidiary,
 )
@@ -9,6 +10,7 @@ from optpolicy.pipeline.steps import Settings
 
 EXPERIMENTS: dict[str, type[Settings]] = {
     **subsidiary.EXPERIMENTS,
+    **pricing.EXPERIMENTS,
     **benchmarks.EXPERIMENTS,
     **studies.EXPERIMENTS,
 }
