@@ -29,6 +29,7 @@ events:
 
 primary: independent
 subsidiary: [bleed]
+outcome_names: {independent: independence at six months, bleed: bleeding within 14 days}
 covariates: [AGE, RSBP, RDELAY, RCONSC, SEX]
 cluster: HOSPNUM
 policies: stump

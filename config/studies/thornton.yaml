@@ -12,8 +12,9 @@ bands:
     labels: [no incentive, up to $0.50, $0.50 to $1, $1 to $2, over $2]
 
 treatment: incentive # randomised, but the probabilities are not recorded, so they are estimated
-primary: got # collected the result
-subsidiary: [tinc] # the incentive offered
+primary: got
+subsidiary: [tinc]
+outcome_names: {got: result collection, tinc: the incentive offered ($)}
 covariates: [age, distvct] # distvct: kilometres to the results centre
 cluster: villnum
 policies: stump

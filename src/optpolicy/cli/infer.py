@@ -51,9 +51,9 @@ _Alpha = Annotated[float | None, _option(_METHOD, "A", "One less the confidence.
 _Simultaneous = Annotated[
     bool, _option(_METHOD, None, "Cover all subsidiary outcomes at once.", "--simultaneous")
 ]
-_CutPoints = Annotated[int | None, _option(_METHOD, "N", "The most cut points for a covariate.")]
+_CutPoints = Annotated[int | None, _option(_METHOD, "N", "Quantiles at which to cut. Default: 19.")]
 _Model = Annotated[
-    str | None, _option(_METHOD, "MODULE:NAME", "A scikit-learn estimator for the outcomes.")
+    str | None, _option(_METHOD, "NAME", "linear, boosting, or any scikit-learn module:Name.")
 ]
 _Draws = Annotated[int | None, _option(_METHOD, "N", "Bootstrap draws. Default: 2000.")]
 _Seed = Annotated[int | None, _option(_METHOD, "N", "Fixes folds and draws. Default: 0.")]

@@ -82,8 +82,11 @@ class Table:
         labels = pd.Categorical.from_codes(recoded, [spelling[key] for key in position])
         return pd.Series(labels, column.index, name=column.name)
 
-    def numbers(self, name: str, missing: Collection[object] = ()) -> pd.Series:
-        """Return finite numbers, NaN where missing. Yes/No and TRUE/FALSE are 1 and 0."""
+    def numbers(self, name: str, missing: Collection[object] = (), coded: str = "") -> pd.Series:
+        """Return finite numbers, NaN where missing. Yes/No and TRUE/FALSE are 1 and 0.
+
+        `coded` ends the message for a column that holds words and no number.
+        """
         column = self.column(name)
         codes, values, words = self._parse(column, missing)
         truth = words.map(_TRUTH)
@@ -91,7 +94,10 @@ class Table:
             values[words.index] = truth
         elif len(words):
             stray = words[truth.isna()] if truth.isna().any() else words
-            raise self._not_a_number(column, np.isin(codes, stray.index), "")
+            only_words = truth.isna().all() and np.isnan(values).all()
+            raise self._not_a_number(
+                column, np.isin(codes, stray.index), coded if only_words else ""
+            )
         return self._finite(column, values[codes])
 
     def covariate(self, name: str, missing: Collection[object] = ()) -> pd.Series:
@@ -171,7 +177,8 @@ class Table:
         if re.fullmatch(r"[+-]?[\d.,]*\d[\d.,]*", word):
             cure = " A column must keep to one decimal mark, which --decimal names." + cure
         else:
-            cure = f" If it means a missing value, pass --missing {word!r}." + cure
+            mend = "Remove its units or other signs" if re.search(r"\d", word) else "Correct it"
+            cure = f" {mend} or, if it means a missing value, pass --missing {word!r}." + cure
         return InputError(f"{self.cite(column, rows)}, which is not a number.{cure}")
 
     def _hint(self, name: str) -> str:

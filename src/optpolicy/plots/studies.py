@@ -17,11 +17,11 @@ _PLAIN: dict[str, Any] = {"parse_math": False}  # users' dollar signs are not fo
 
 def intervals(table: pd.DataFrame) -> Figure:
     """Draw a panel for each outcome: intervals under the best rule, then for each arm alone."""
-    outcomes = dict(list(table.groupby("outcome", sort=False)))
-    heights = [len(rows) + 0.5 for rows in outcomes.values()]
-    height = 0.21 * sum(heights) + 0.6 * len(heights)
+    outcomes = [rows for _, rows in table.groupby("outcome", sort=False)]
+    heights = [len(rows) + 0.5 for rows in outcomes]
+    height = 0.21 * sum(heights) + 0.8 * len(heights)
     figure, axes = panels(len(heights), height=height, height_ratios=heights)
-    for axis, (name, rows) in zip(axes, outcomes.items(), strict=True):
+    for axis, rows in zip(axes, outcomes, strict=True):
         for position, row in enumerate(rows.to_dict("records")):
             colour = GREY if row["method"] == "wald" else method_style(row["method"])["color"]
             line = "-" if row["trusted"] else ":"
@@ -30,7 +30,10 @@ def intervals(table: pd.DataFrame) -> Figure:
         labels = [_label(row) for row in rows.to_dict("records")]
         axis.set_yticks(range(len(rows)), labels, **_PLAIN)
         axis.set_ylim(len(rows) - 0.4, -0.6)
-        axis.set_xlabel(f"{_short(name, 60)} ({rows['role'].iloc[0]} outcome)", **_PLAIN)
+        first = rows.iloc[0]
+        title = f"{first['role'].capitalize()} outcome, {100 * first['confidence']:.4g}% intervals"
+        axis.set_title(title, loc="left")
+        axis.set_xlabel(_short(first["outcome_name"], 70), **_PLAIN)
         axis.grid(axis="y", visible=False)
     return figure
 

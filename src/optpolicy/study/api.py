@@ -42,7 +42,8 @@ def infer(
     `study` is a YAML file of options, which keywords override. Every key of such a file is also a
     keyword: `lower_is_better`, `cluster`, `arms`, `missing`, `categorical`, `events`, `bands`,
     `alpha`, `simultaneous`, `cut_points`, `draws`, `outcome_model` (any scikit-learn estimator),
-    `format`, `title` and `source`. `progress` is called with a stage's name and the fraction done.
+    `format`, `outcome_names`, `title` and `source`.
+    `progress` is called with a stage's name and the fraction of it that is done.
 
     A mistake in the input raises `InputError`.
     """

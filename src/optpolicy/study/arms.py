@@ -9,6 +9,10 @@ from optpolicy.common.labels import fold, listing
 from optpolicy.study.spec import MAX_ARMS, Study
 
 MISSING, LEFT_OUT = -1, -2
+BLANK_ARM = (
+    "If the rows with no treatment are an arm, give them a label; pandas.read_csv blanks the "
+    "labels None and NA unless keep_default_na=False."
+)
 
 
 def assign_arms(treatment: pd.Series, study: Study) -> tuple[list[str], IntArray]:
@@ -23,7 +27,10 @@ def assign_arms(treatment: pd.Series, study: Study) -> tuple[list[str], IntArray
         )
     if len(groups) < 2:
         only = f"only one arm, {next(iter(groups))!r}" if groups else "no values"
-        raise InputError(f"The treatment {study.treatment!r} has {only}. A policy needs two arms.")
+        raise InputError(
+            f"The treatment {study.treatment!r} has {only}. A policy needs two arms."
+            + f" {BLANK_ARM}" * bool(treatment.isna().any())
+        )
     arm_of = _arm_of_code(groups)
     present = set(map(fold, found))
     for code in (code for codes in groups.values() for code in codes):

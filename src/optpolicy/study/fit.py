@@ -9,12 +9,13 @@ import pandas as pd
 
 from optpolicy.common.columns import Table
 from optpolicy.common.errors import InputError
+from optpolicy.common.labels import name_key
 from optpolicy.common.registry import resolve
 from optpolicy.inference.analysis import analyse
 from optpolicy.inference.cautions import cautions
 from optpolicy.inference.crossfit import cross_fit
 from optpolicy.policies.covariates import Categorical
-from optpolicy.policies.grid import Grid
+from optpolicy.policies.grid import Cuts, Grid
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.rules import Rule
 from optpolicy.study.spec import Study
@@ -32,20 +33,18 @@ OUTCOME_MODELS = {
 
 @dataclass(frozen=True, repr=False)
 class FittedPolicy:
-    """The rule that did best in the trial, in the user's own names and labels."""
+    """The rule that did best in the trial. `rule` gives it in words."""
 
+    rule: str
     _rule: Rule
     _grid: Grid
     _labels: list[str]
     _study: Study
 
-    @property
-    def rule(self) -> str:
-        """The rule in words."""
-        return self._rule.describe(self._labels)
-
     def predict(self, frame: pd.DataFrame) -> pd.Series:
         """Return the arm for each row of a frame that has the study's covariates."""
+        if not isinstance(frame, pd.DataFrame):
+            raise InputError("The new rows must be a pandas data frame with the covariates.")
         arms = self._rule.predict(self._grid.encode(self._covariates(frame))) if len(frame) else []
         return pd.Series(np.array(self._labels, object)[arms], frame.index, name="arm")
 
@@ -68,9 +67,9 @@ def fit_study(
 ) -> tuple[dict[str, Any], FittedPolicy]:
     """Return the document that all output is made from, and the fitted policy."""
     trial = prepare(variables, study)
-    rules = policy_class(study.policies, trial.covariates, len(trial.labels), study.cut_points)
-    if rules.size > rules.most_listed:
-        raise rules.too_large("inference")
+    rules = policy_class(study.policies, trial.covariates, len(trial.labels), _cuts(study))
+    if rules.size > rules.most_listed:  # before any time is spent on the models
+        raise rules.too_large(f"inference (the limit is {rules.most_listed:,})")
     if progress:
         progress("Fitting the outcome models", 0.0)
     fit = cross_fit(
@@ -96,7 +95,16 @@ def fit_study(
     )
     remarks = [caution.message for caution in cautions(fit, trial.labels, study.outcomes)]
     findings = Findings(study, trial, rules, contexts, fit.overlap, analysis, remarks)
-    return findings.document(), FittedPolicy(analysis.policy, rules.grid, trial.labels, study)
+    rule = analysis.policy
+    policy = FittedPolicy(rule.describe(trial.spoken), rule, rules.grid, trial.labels, study)
+    return findings.document(), policy
+
+
+def _cuts(study: Study) -> Cuts | None:
+    if not isinstance(study.cut_points, dict):
+        return study.cut_points
+    spelling = {name_key(name): name for name in study.covariates}
+    return {spelling.get(name_key(name), name): cuts for name, cuts in study.cut_points.items()}
 
 
 def _outcome_model(model: Any) -> Any:

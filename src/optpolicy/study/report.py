@@ -27,15 +27,16 @@ _TEMPLATES = Environment(
 
 def render(document: Mapping[str, Any]) -> str:
     """Return the report. It holds summaries alone, and no row of the data."""
-    summary = document["summary"]
+    summary, cloud = document["summary"], document["landscape"]
+    words = Wording(summary, percent=True)
     with styled(), mpl.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser's fonts draw the text
-        forest = _embedded(_intervals(summary))
-        clouds = {name: _embedded(_landscape(document, name)) for name in summary["subsidiary"]}
+        forest = _embedded(_intervals(words))
+        clouds = {name: _embedded(_landscape(words, cloud, name)) for name in summary["subsidiary"]}
     settings = {key: value for key, value in document["study"].items() if value not in ({}, [])}
     return _TEMPLATES.get_template("report.html.j2").render(
         summary=summary,
-        words=Wording(summary, percent=True),
+        words=words,
         study=document["study"],
         settings=yaml.safe_dump(
             settings, sort_keys=False, allow_unicode=True, default_flow_style=None
@@ -43,7 +44,7 @@ def render(document: Mapping[str, Any]) -> str:
         versions=document["versions"],
         forest=forest,
         clouds=clouds,
-        drawn=len(document["landscape"]["plausible"]),
+        drawn=len(cloud["plausible"]),
     )
 
 
@@ -53,23 +54,22 @@ def fragment(summary: Mapping[str, Any]) -> str:
     return template.render(summary=summary, words=Wording(summary))
 
 
-def _shown(summary: Mapping[str, Any], outcome: str) -> tuple[str, float]:
-    """Return an outcome's name on an axis, and the factor of its values."""
-    return (f"{outcome}, %", 100.0) if summary["binary"][outcome] else (outcome, 1.0)
+def _axis(words: Wording, outcome: str) -> str:
+    return words.name(outcome) + ", %" * (words.factor(outcome) == 100)
 
 
-def _intervals(summary: Mapping[str, Any]) -> Figure:
-    table = interval_table(summary)
-    names, factors = zip(*(_shown(summary, outcome) for outcome in table["outcome"]), strict=True)
-    scaled = {end: table[end] * np.array(factors) for end in ("low", "high")}
-    return intervals(table.assign(outcome=list(names), **scaled))
+def _intervals(words: Wording) -> Figure:
+    table = interval_table(words.summary)
+    scaled = {end: table[end] * table["outcome"].map(words.factor) for end in ("low", "high")}
+    names = [_axis(words, outcome) for outcome in table["outcome"]]
+    return intervals(table.assign(outcome_name=names, **scaled))
 
 
-def _landscape(document: Mapping[str, Any], subsidiary: str) -> Figure:
-    summary, cloud = document["summary"], document["landscape"]
-    pair = (summary["primary"]["column"], subsidiary)
-    columns = [0, 1 + list(summary["subsidiary"]).index(subsidiary)]
-    (across, upward), factors = zip(*(_shown(summary, name) for name in pair), strict=True)
+def _landscape(words: Wording, cloud: Mapping[str, Any], subsidiary: str) -> Figure:
+    summary, pair = words.summary, (words.primary, subsidiary)
+    columns = [list(summary["outcomes"]).index(name) for name in pair]
+    factors = [words.factor(name) for name in pair]
+    across, upward = (_axis(words, name) for name in pair)
     everyone = {
         label: np.array([arm["everyone"][name]["estimate"] for name in pair]) * factors
         for label, arm in summary["arms"].items()

@@ -1,6 +1,6 @@
 """A study: everything about an analysis but the data. Keywords, options and YAML all reach it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -14,26 +14,32 @@ from pydantic import (
     model_validator,
 )
 
+from optpolicy.common.errors import InputError
 from optpolicy.common.labels import fold, spell
+from optpolicy.common.registry import reference
 from optpolicy.common.table_format import TableFormat
 from optpolicy.common.validation import Strict, validate
+from optpolicy.policies.registry import POLICY_CLASSES
 
 MAX_ARMS = 20
 MAX_COVARIATES = 200
 MAX_SUBSIDIARY = 20
 EVERY_COLUMN = "*"
 
+_REQUIRED = ("treatment", "primary", "subsidiary", "covariates")
 _ROUNDING = 0.002  # so that 0.333, 0.333, 0.333 is taken for thirds
 
 
+def _is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 def _text(value: Any) -> Any:
-    return value if value is None or isinstance(value, Mapping | list) else spell(value)
+    return value if value is None or _is_many(value) else spell(value)
 
 
 def _listed(value: Any) -> Any:
-    if isinstance(value, str | int | float):
-        return [value]
-    return value
+    return value if _is_many(value) else [value]
 
 
 def _fraction(value: Any) -> Any:
@@ -109,6 +115,7 @@ class Study(Strict):
     version: Literal[1] = 1
     title: str | None = None
     source: str | None = None
+    outcome_names: dict[Name, Name] = Field(default_factory=dict)
     table: str | None = None
     format: TableFormat = TableFormat()
 
@@ -134,10 +141,20 @@ class Study(Strict):
     simultaneous: bool = False
     seed: int = Field(default=0, ge=0)
 
+    @field_validator("policies")
+    @classmethod
+    def _known_class(cls, name: str) -> str:
+        reference(name, POLICY_CLASSES, "policy class")
+        return name
+
     @field_validator("arms", mode="before")
     @classmethod
     def _selected_arms(cls, arms: Any) -> Any:
-        return {spell(arm): arm for arm in arms} if isinstance(arms, list | tuple) else arms
+        return (
+            arms
+            if arms is None or isinstance(arms, Mapping)
+            else {spell(a): a for a in _listed(arms)}
+        )
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -185,6 +202,9 @@ def make_study(
         for part in (saved, given):
             for column, codes in _by_column(part["missing"]).items():
                 options["missing"].setdefault(column, []).extend(_listed(codes))
+    lacking = [f"--{key}" for key in _REQUIRED if key not in options]
+    if lacking and options.keys() <= Study.model_fields.keys():
+        raise InputError(f"{what} needs columns for {' and '.join(lacking)}.")
     return validate(Study, options, what)
 
 

@@ -1,5 +1,6 @@
 """An analysis as JSON values, in the user's names, labels and signs."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.labels import name_key
 from optpolicy.inference.propensity import Overlap
 from optpolicy.inference.results import Analysis, Interval
 from optpolicy.policies.rule_class import RuleClass
@@ -45,6 +47,7 @@ class Findings:
 
     def _summary(self) -> dict[str, Any]:
         study, trial = self.study, self.trial
+        names = {name_key(column): name for column, name in study.outcome_names.items()}
         return {
             "format_version": FORMAT_VERSION,
             "confidence": 1 - study.alpha,
@@ -64,7 +67,10 @@ class Findings:
             "arms": {label: self._arm(arm) for arm, label in enumerate(trial.labels)},
             "probabilities_estimated": self.overlap.estimated,
             "clusters": None if trial.clusters is None else len(np.unique(trial.clusters)),
-            "binary": dict(zip(study.outcomes, self._binary, strict=True)),
+            "outcomes": {
+                column: {"name": names.get(name_key(column), column), "binary": binary}
+                for column, binary in zip(study.outcomes, self._binary, strict=True)
+            },
             "exclusions": trial.exclusions,
             "warnings": [*trial.warnings, *self.cautions, *self.rules.notes, *self._distrust()],
         }
@@ -73,8 +79,8 @@ class Findings:
         rule, labels = self.analysis.policy, self.trial.labels
         counts = np.bincount(rule.predict(self.contexts), minlength=len(labels))
         return {
-            "rule": rule.describe(labels),
-            "outline": rule.outline(labels),
+            "rule": rule.describe(self.trial.spoken),
+            "outline": rule.outline(self.trial.spoken),
             "shares": dict(zip(labels, (counts / counts.sum()).tolist(), strict=True)),
             "class": self.study.policies,
             "class_size": int(self.analysis.policies),
@@ -96,7 +102,7 @@ class Findings:
         extremes = {
             name: {
                 end: {
-                    "rule": one.policy.describe(self.trial.labels),
+                    "rule": one.policy.describe(self.trial.spoken),
                     "estimate": float(one.subsidiary),
                 }
                 for end, one in (("least", found.least), ("most", found.most))
@@ -129,13 +135,14 @@ class Findings:
             "fitted": (bands.estimates[bands.best] * self._signs).tolist(),
         }
 
-    def _distrust(self) -> list[str]:
-        return [
-            f"Do not use the one_step interval for {name!r}. It treats the fitted rule as known to "
-            "be the best, but other rules may be as good and differ on this outcome. Use contrast."
-            for name, found in self._subsidiary.items()
-            if not found.one_step_trusted
-        ]
+    def _distrust(self) -> Iterator[str]:
+        names = [repr(name) for name, own in self._subsidiary.items() if not own.one_step_trusted]
+        if names:
+            yield (
+                f"Do not use the one_step interval for {' or '.join(names)}. It takes the fitted "
+                "rule to be the best, but rules with other consequences may be as good. Use "
+                "contrast."
+            )
 
     def _ends(self, interval: Interval, outcome: int) -> list[float]:
         """Return [low, high] with the user's sign. A proportion's ends stay within [0, 1]."""

@@ -33,12 +33,15 @@ def _rule(words: Wording) -> Iterator[str]:
     gaps = words.summary["exclusions"]["missing_covariates"]
     for name, count in gaps.items():
         if count:
-            yield f"  {name} is missing in {count:,} of the rows used; they are kept."
+            yield f"  Kept though {name} is missing: {count:,} of the rows used."
+    if any(gaps.values()):
+        yield "  A missing value fails a condition, unless the condition lets it in by name."
 
 
 def _primary(words: Wording) -> Iterator[str]:
     name, primary = words.primary, words.summary["primary"]
-    yield f"Primary outcome: {name} ({primary['better']} is better), {words.confidence} intervals"
+    direction = f"{primary['better']} is better"
+    yield f"Primary outcome: {words.name(name)} ({direction}), {words.confidence} intervals"
     rows = [
         ("best rule", words.span(name, primary["interval"]), ""),
         ("fitted rule", words.span(name, primary["fitted_rule"]), ""),
@@ -53,7 +56,7 @@ def _primary(words: Wording) -> Iterator[str]:
 
 def _subsidiary(words: Wording, name: str) -> Iterator[str]:
     summary = words.summary
-    yield f"Subsidiary outcome: {name}, {words.confidence} intervals"
+    yield f"Subsidiary outcome: {words.name(name)}, {words.confidence} intervals"
     rows = [
         (f"best rule, {method}", words.span(name, interval), words.advice(name, method))
         for method, interval in summary["subsidiary"][name].items()

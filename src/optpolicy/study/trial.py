@@ -1,29 +1,21 @@
 """The rows that an analysis uses, an account of those that it does not, and warnings about both."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
-from optpolicy.common.labels import name_key
 from optpolicy.inference.crossfit import FOLDS, MAX_COLUMNS
+from optpolicy.study import doubts
 from optpolicy.study.arms import LEFT_OUT, MISSING, assign_arms, stated_probabilities
 from optpolicy.study.spec import Study
 from optpolicy.study.variables import CLUSTER, COVARIATE, OUTCOME, PROBABILITY, TREATMENT
 
 MIN_ARM_ROWS = 2 * FOLDS
 MAX_CATEGORIES = 200
-_MUCH_MISSING = 0.05
-_UNEVEN = 0.05  # the p-value below which the arms are said to differ in missingness
-_ID_NAME = re.compile(
-    r"(.* )?(id|uid|uuid|index|row|record|pid|subjid|usubjid|pidnum)|.*(patient|user|subject)id"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +33,11 @@ class Trial:
     clusters: IntArray | None
     exclusions: dict[str, Any]
     warnings: list[str]
+
+    @property
+    def spoken(self) -> list[str]:
+        """The labels as a rule says them: "then arm 2" is clearer than "then 2"."""
+        return [f"arm {label}" if label.isdecimal() else label for label in self.labels]
 
     def regressors(self) -> FloatArray:
         """Return the covariates as numbers, with an indicator for each category."""
@@ -75,19 +72,17 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
     rows = variables[used].reset_index(drop=True)
     covariates, remarks = _covariates(rows, study)
     exclusions["missing_covariates"] = {str(k): int(n) for k, n in covariates.isna().sum().items()}
+    clusters = rows[CLUSTER].cat.codes.to_numpy() if study.cluster else None
+    probabilities = stated_probabilities(variables[TREATMENT], labels, study)
+    if study.probability_column:
+        probabilities = _row_probabilities(rows, study, exclusions["other_arms"])
+    warnings = [*doubts.untreated(arms), *doubts.attrition(sizes, exclusions["dropped"]), *remarks]
+    if probabilities is not None:
+        received = probabilities if study.probability_column else probabilities[arms[used]]
+        warnings += doubts.imbalance(covariates, arms[used], received, clusters)
+    outcomes = rows[[OUTCOME + name for name in study.outcomes]].to_numpy(dtype=float)
     return Trial(
-        labels=labels,
-        arms=arms[used],
-        outcomes=rows[[OUTCOME + name for name in study.outcomes]].to_numpy(dtype=float),
-        covariates=covariates,
-        probabilities=(
-            _row_probabilities(rows, study, exclusions["other_arms"])
-            if study.probability_column
-            else stated_probabilities(variables[TREATMENT], labels, study)
-        ),
-        clusters=rows[CLUSTER].cat.codes.to_numpy() if study.cluster else None,
-        exclusions=exclusions,
-        warnings=[*_attrition(sizes, exclusions["dropped"]), *remarks],
+        labels, arms[used], outcomes, covariates, probabilities, clusters, exclusions, warnings
     )
 
 
@@ -120,29 +115,6 @@ def _row_probabilities(rows: pd.DataFrame, study: Study, left_out: int) -> Float
     return rows[PROBABILITY].to_numpy(dtype=float)
 
 
-def _attrition(sizes: dict[str, int], dropped: dict[str, int]) -> Iterator[str]:
-    """Warn if the arms lose different shares of their rows (Pearson's test), or many rows."""
-    lost = np.array(list(dropped.values()))
-    total = lost + list(sizes.values())
-    share, shares = lost.sum() / total.sum(), lost / total
-    if not share:
-        return
-    statistic = (total * (shares - share) ** 2).sum() / (share * (1 - share))
-    if chdtrc(len(total) - 1, statistic) < _UNEVEN:
-        each = ", ".join(
-            f"{own:.1%} of {label!r}" for label, own in zip(sizes, shares, strict=True)
-        )
-        yield (
-            f"The arms differ in how many rows were dropped for missing values: {each}. If the "
-            "treatment affects whose outcome is recorded, every estimate may be biased."
-        )
-    elif share > _MUCH_MISSING:
-        yield (
-            f"{share:.0%} of the rows in the arms were dropped for missing values. The results "
-            "describe the rest, who may differ from them."
-        )
-
-
 def _covariates(rows: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[str]]:
     """Return the covariates that a rule can use, and warnings about the doubtful ones."""
     kept, warnings = {}, []
@@ -153,7 +125,7 @@ def _covariates(rows: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
         if column.nunique(dropna=False) < 2:
             warnings.append(f"The covariate {name!r} is the same in every row, and was left out.")
             continue
-        if _looks_like_id(name, column):
+        if doubts.looks_like_id(name, column):
             fate = "It was left out." if _categories(column) else "If it is one, leave it out."
             warnings.append(
                 f"The covariate {name!r} looks like an ID, which says nothing about a new "
@@ -170,19 +142,6 @@ def _covariates(rows: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
     if not kept:
         raise InputError(" ".join(["No covariate is left to base a rule on.", *warnings]))
     return pd.DataFrame(kept), warnings
-
-
-def _looks_like_id(name: str, column: pd.Series) -> bool:
-    """Whether a column is distinct words, or whole numbers too distinct for chance or so named."""
-    values, distinct = column.dropna(), column.nunique()
-    if distinct < 2 * MIN_ARM_ROWS or distinct < 0.5 * len(values):
-        return False
-    if _categories(column):
-        return True
-    if (values % 1 != 0).any():
-        return False
-    never_repeats = distinct == len(values) and distinct**2 > 20 * (values.max() - values.min())
-    return never_repeats or bool(_ID_NAME.fullmatch(name_key(name)))
 
 
 def _categories(column: pd.Series) -> int:

@@ -42,7 +42,11 @@ class Reader:
     def check_roles(self) -> None:
         """Refuse unknown columns, repeats, and covariates that are not known before treatment."""
         study = self.study
-        for name in [*study.categorical, *study.missing.keys() - {EVERY_COLUMN}]:
+        for name in [
+            *study.categorical,
+            *study.outcome_names,
+            *study.missing.keys() - {EVERY_COLUMN},
+        ]:
             self._sources(name)
         for names in (study.outcomes, study.covariates):
             keys = [name_key(name) for name in names]
@@ -77,10 +81,11 @@ class Reader:
     def numbers(self, name: str) -> pd.Series:
         """Return numbers."""
         if _find(self.study.bands, name):
-            raise InputError(f"The outcome {name!r} must be a number, not a band.")
+            raise InputError(f"The outcome {name!r} must be a number, and bands are categories.")
         if event := _find(self.study.events, name):
             return self._event(event).rename(name)
-        return self.table.numbers(name, self._missing(name))
+        coded = " If the column is coded in words, define it under 'events' in a study file."
+        return self.table.numbers(name, self._missing(name), coded)
 
     def covariate(self, name: str) -> pd.Series:
         """Return numbers or categories."""

@@ -24,7 +24,7 @@ class Wording:
 
     @property
     def primary(self) -> str:
-        """The primary outcome's name."""
+        """The primary outcome's column."""
         return self.summary["primary"]["column"]
 
     @property
@@ -32,9 +32,17 @@ class Wording:
         """The confidence level, as a percentage."""
         return f"{100 * self.summary['confidence']:.4g}%"
 
+    def name(self, outcome: str) -> str:
+        """Return what the study calls an outcome's column."""
+        return self.summary["outcomes"][outcome]["name"]
+
+    def factor(self, outcome: str) -> int:
+        """Return 100 for an outcome that is shown as a percentage, and otherwise 1."""
+        return 100 if self.percent and self.summary["outcomes"][outcome]["binary"] else 1
+
     def number(self, outcome: str, value: float, unit: str = "%") -> str:
         """Return a value with the digits that the outcome's intervals warrant."""
-        factor = 100 if self.percent and self.summary["binary"][outcome] else 1
+        factor = self.factor(outcome)
         arms = self.summary["arms"].values()
         width = max(high - low for low, high in (a["everyone"][outcome]["interval"] for a in arms))
         decimals = min(max(1 - floor(log10(factor * width)), 0), 15) if width > 0 else 2
@@ -56,7 +64,7 @@ class Wording:
         if len(claims) > 1:
             scope = " for all at once" if self.summary["simultaneous"] else " for each"
         return (
-            f"If treatment is chosen to {goal} {self.primary}, {', and '.join(claims)} "
+            f"If treatment is chosen to {goal} {self.name(self.primary)}, {', and '.join(claims)} "
             f"({self.confidence} confidence{scope})."
         )
 
@@ -64,11 +72,12 @@ class Wording:
         """Return whether the data show that the best rule beats giving everyone the same arm."""
         gains = self.summary["primary"]["gain_over_everyone"]
         unbeaten = [label for label, (low, _) in gains.items() if low <= 0]
+        name = self.name(self.primary)
         if not unbeaten:
-            return f"The best rule does better on {self.primary} than giving everyone any one arm."
+            return f"The best rule does better on {name} than giving everyone any one arm."
         return (
-            f"The data do not show that any rule does better on {self.primary} than giving "
-            f"everyone {' or '.join(f'“{label}”' for label in unbeaten)}."
+            f"The data do not show that any rule does better on {name} than giving "
+            f"everyone {' or '.join(map(repr, unbeaten))}."
         )
 
     def ties(self) -> str:
@@ -97,7 +106,8 @@ class Wording:
         return [f"{count:,} {reason}" for count, reason in reasons if count]
 
     def _quantity(self, outcome: str) -> str:
-        return f"the {'rate' if self.summary['binary'][outcome] else 'mean'} of {outcome}"
+        binary = self.summary["outcomes"][outcome]["binary"]
+        return f"the {'rate' if binary else 'mean'} of {self.name(outcome)}"
 
 
 def interval_table(summary: Mapping[str, Any]) -> pd.DataFrame:
@@ -116,4 +126,6 @@ def interval_table(summary: Mapping[str, Any]) -> pd.DataFrame:
             role = "primary" if name == primary["column"] else "subsidiary"
             rows.append((name, role, f"everyone: {label}", "wald", *found["interval"], True))
     columns = ["outcome", "role", "policy", "method", "low", "high", "trusted"]
-    return pd.DataFrame(rows, columns=columns)
+    table = pd.DataFrame(rows, columns=columns)
+    names = [summary["outcomes"][outcome]["name"] for outcome in table["outcome"]]
+    return table.assign(confidence=summary["confidence"], outcome_name=names)

@@ -12,7 +12,7 @@ from optpolicy.study.study_file import locate_table, read_options
 
 _NOT_FOR_READING = {
     *("title", "source", "table", "lower_is_better", "policies", "cut_points", "outcome_model"),
-    *("alpha", "draws", "simultaneous", "seed"),
+    *("outcome_names", "alpha", "draws", "simultaneous", "seed"),
 }
 
 

@@ -1,0 +1,84 @@
+"""Signs, in a table, that a study is not what its options say."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.labels import name_key
+from optpolicy.study.arms import BLANK_ARM, MISSING
+
+_MUCH_MISSING = 0.05
+_UNEVEN = 0.05  # the p-value below which the arms are said to differ in missingness
+_IMBALANCED = 4.5  # standard errors
+_FEWEST_IDS = 20
+_ID_NAME = re.compile(r"(.* )?(id|uid|uuid|index|row|record)|.*(patient|user|subj|subject)id")
+
+
+def untreated(arms: IntArray) -> Iterator[str]:
+    """Warn of so many rows without a treatment that they may be an arm."""
+    blank = arms == MISSING
+    if blank.mean() > _MUCH_MISSING:
+        yield f"{blank.sum():,} rows have no treatment, and were dropped. {BLANK_ARM}"
+
+
+def attrition(used: Mapping[str, int], dropped: Mapping[str, int]) -> Iterator[str]:
+    """Warn if the arms lose different shares of their rows (Pearson's test), or many rows."""
+    lost = np.array(list(dropped.values()))
+    total = lost + list(used.values())
+    share, shares = lost.sum() / total.sum(), lost / total
+    if not share:
+        return
+    statistic = (total * (shares - share) ** 2).sum() / (share * (1 - share))
+    if chdtrc(len(total) - 1, statistic) < _UNEVEN:
+        each = ", ".join(f"{own:.1%} of {label!r}" for label, own in zip(used, shares, strict=True))
+        yield (
+            f"The arms differ in how many rows were dropped for missing values: {each}. If the "
+            "treatment affects whose outcome is recorded, every estimate may be biased."
+        )
+    elif share > _MUCH_MISSING:
+        yield (
+            f"{share:.0%} of the rows in the arms were dropped for missing values. The results "
+            "describe the rest, who may differ from them."
+        )
+
+
+def imbalance(
+    covariates: pd.DataFrame, arms: IntArray, received: FloatArray, clusters: IntArray | None
+) -> Iterator[str]:
+    """Warn if the stated probabilities do not balance a covariate.
+
+    If they are right, 1{A = a}/p − 1 has mean zero at every value of the covariates.
+    """
+    excess = np.eye(arms.max() + 1)[arms] / received[:, None] - 1
+    units = np.arange(len(arms)) if clusters is None else clusters
+    for name, column in covariates.items():
+        for _, values in pd.get_dummies(column.to_frame()).items():
+            centred = (values - values.mean()).fillna(0).to_numpy(dtype=float)
+            for own in excess.T:
+                sums = np.bincount(units, own * centred)
+                # The second variance is the steadier one for a rare category.
+                variance = max(sums @ sums, own.var() * (centred @ centred))
+                if abs(sums.sum()) > _IMBALANCED * np.sqrt(variance):
+                    yield (
+                        f"The arms differ in {name!r} more than the stated probabilities allow, "
+                        "which can bias every estimate. Check that it was measured before "
+                        "treatment, and that each probability is that of the arm received."
+                    )
+                    return
+
+
+def looks_like_id(name: str, column: pd.Series) -> bool:
+    """Whether a column is distinct words, or whole numbers too distinct for chance or so named."""
+    values, distinct = column.dropna(), column.nunique()
+    if distinct < max(_FEWEST_IDS, len(values) / 2):
+        return False
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    if (values % 1 != 0).any():
+        return False
+    never_repeats = distinct == len(values) and distinct**2 > 20 * (values.max() - values.min())
+    return never_repeats or bool(_ID_NAME.fullmatch(name_key(name)))

@@ -1,0 +1,57 @@
+import pytest
+
+from optpolicy.common.errors import InputError
+from optpolicy.study.api import infer
+
+# Studies of version 1 must open for ever, so never edit this one to follow a change.
+VERSION_1 = """\
+version: 1
+table: trial.csv
+format: {separator: ";"}
+treatment: given
+arms: {off: No, on: [010]}
+probabilities: {off: 1/2, on: 0.5}
+primary: score
+subsidiary: cost
+covariates: [age, site]
+missing: {cost: -99}
+cluster:
+lower_is_better: false
+draws: 200
+"""
+
+
+@pytest.fixture
+def study(planted, tmp_path):
+    frame = planted.assign(given=planted.arm.map({"None": "No", "Drug": "010"}))
+    frame.loc[0, "cost"], frame.loc[1, "score"] = -99, 777
+    frame.to_csv(tmp_path / "trial.csv", sep=";", index=False)
+    (tmp_path / "study.yaml").write_text(VERSION_1)
+    return tmp_path / "study.yaml"
+
+
+def test_labels_stay_as_typed_and_options_add_to_the_file(study):
+    found = infer(study=study, missing=777, format={"decimal": "."}, subsidiary=["cost", "harm"])
+    assert found.policy.rule == "if age > 50 then on, otherwise off"
+    assert found.to_dict()["rows_dropped"] == 2
+    assert list(found.to_dict()["subsidiary"]) == ["cost", "harm"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("version: 1", "version: 2", "format version 2.*Upgrade"),
+        ("version: 1", "", "version: 1"),
+        ("primary:", "primry:", "primry: unknown key"),
+        ("draws: 200", "primary: harm", "'primary' is repeated"),
+        ("[age, site]", "[age, site", "not valid YAML"),
+        ("1/2", "1/0", "probabilities"),
+        ("table: trial.csv", "", "names no table"),
+        ("trial.csv", "package:no_such_package/x.csv", "needs the Python package"),
+        ("on: [010]", "on: [010, no]", "in two arms"),
+    ],
+)
+def test_a_bad_study_is_refused_with_the_cause(study, old, new, message):
+    study.write_text(VERSION_1.replace(old, new))
+    with pytest.raises(InputError, match=message):
+        infer(study=study)

@@ -1,0 +1,133 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from optpolicy.common.columns import Table
+from optpolicy.common.errors import InputError
+from optpolicy.study.spec import make_study
+from optpolicy.study.trial import prepare
+from optpolicy.study.variables import read_variables
+
+
+def trial(frame, **options):
+    question = {"treatment": "arm", "primary": "score", "subsidiary": "cost", "covariates": "age"}
+    study = make_study(question, options)
+    return prepare(read_variables(Table(frame), study), study)
+
+
+def cycle(*values):
+    return np.resize(np.array(values, object), 1200)
+
+
+def test_dropped_rows_are_counted_by_column_and_arm(planted):
+    frame = planted.assign(arm=cycle("A", "B"))
+    frame.loc[:79:2, "score"] = np.nan
+    frame.loc[:3, "cost"] = -99
+    frame.loc[1199, "arm"] = None
+    found = trial(frame, missing={"cost": -99})
+    assert len(found.arms) == 1200 - 40 - 2 - 1
+    assert found.exclusions["missing"] == {"score": {"A": 40, "B": 0}, "cost": {"A": 2, "B": 2}}
+    assert (found.exclusions["dropped"], found.exclusions["no_treatment"]) == ({"A": 40, "B": 2}, 1)
+    assert "arms differ in how many rows were dropped" in found.warnings[0]
+    frame.loc[:79, "score"] = np.nan
+    assert "7% of the rows" in trial(frame).warnings[0]
+
+
+def test_an_arm_called_na_is_never_dropped_in_silence(planted):
+    frame = planted.assign(arm=cycle("A", "B", "NA"))
+    with pytest.raises(InputError, match=r"--missing NA.*--arms"):
+        trial(frame)
+    assert trial(frame, arms=["NA", "A", "B"]).labels == ["NA", "A", "B"]
+    assert len(trial(frame, probabilities=dict.fromkeys(["A", "B", "NA"], "1/3")).arms) == 1200
+    assert len(trial(frame, missing="NA").arms) == 800
+    assert "keep_default_na" in trial(frame.replace("NA", np.nan)).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "stated", [{0: 0.4, 1: 0.1, 2: 0.1, 3: 0.4}, {"control": 2 / 3, "active": 1 / 3}]
+)
+def test_probabilities_follow_merged_and_selected_arms(planted, stated):
+    frame = planted.assign(arm=cycle(0.0, 1.0, 2.0, 3.0))
+    found = trial(frame, arms={"control": 0, "active": [1, 2]}, probabilities=stated)
+    assert list(found.arms[:4]) == [0, 1, 1, 0]
+    assert found.exclusions["other_arms"] == 300
+    assert found.probabilities == pytest.approx([2 / 3, 1 / 3])
+    with pytest.raises(InputError, match="changes each row's probability"):
+        trial(frame.assign(p=0.25), arms=[0, 1], probabilities="p")
+
+
+def test_a_column_with_the_chance_of_one_fixed_arm_is_noticed(planted):
+    chance = (planted.age - 50.5) / 50 + 0.5
+    drug = np.random.default_rng(0).random(1200) < chance
+    frame = planted.assign(arm=drug, fixed=chance, received=np.where(drug, chance, 1 - chance))
+    assert trial(frame, probabilities="received").warnings == []
+    assert "that of the arm received" in trial(frame, probabilities="fixed").warnings[0]
+
+
+def test_stated_probabilities_that_contradict_the_counts_warn(run, planted):
+    warnings = run(planted, probabilities={"Drug": 0.7, "None": 0.3}).warnings
+    assert any("stated probabilities" in warning for warning in warnings)
+
+
+def test_an_event_in_any_column_counts(planted):
+    frame = planted.assign(
+        a=cycle("yes", "no", "?", "no", "?"), b=cycle("no", "no", "yes", "?", "?")
+    )
+    event = {"columns": ["a", "b"], "codes": "YES", "otherwise": "No"}
+    found = trial(frame, subsidiary="either", events={"either": event}, missing="?")
+    assert list(found.outcomes[:, 1]) == [1, 0, 1] * 240
+    with pytest.raises(InputError, match=r"'\?' in row 2.*'codes' or 'otherwise'"):
+        trial(frame, subsidiary="either", events={"either": event})
+    with pytest.raises(InputError, match="'b' gives an outcome"):
+        trial(frame, subsidiary="either", events={"either": event}, covariates="b")
+
+
+def test_a_band_includes_its_upper_cut(planted):
+    bands = {"level": {"column": "dose", "cuts": [0, 5], "labels": ["none", "low", "high"]}}
+    found = trial(planted.assign(dose=cycle(0, 0.1, 5, 5.1)), treatment="level", bands=bands)
+    assert [found.labels[arm] for arm in found.arms[:4]] == ["none", "low", "low", "high"]
+
+
+def test_identifiers_and_constants_are_noticed(planted):
+    frame = planted.assign(
+        serial=np.arange(1200) * 3 + 100,
+        name=[f"P{i}" for i in range(1200)],
+        country="UK",
+        income=np.random.default_rng(0).integers(10_000, 90_000, 1200),
+    )
+    found = trial(frame, covariates=["age", "serial", "name", "country", "income"])
+    assert [warning.split("'")[1] for warning in found.warnings] == ["serial", "name", "country"]
+    assert list(found.covariates) == ["age", "serial", "income"]
+
+
+def test_a_stray_word_is_refused_unless_the_column_is_declared_categorical(planted):
+    frame = planted.assign(age=cycle(1, 2, 3, "4+"))
+    with pytest.raises(InputError, match="--categorical age"):
+        trial(frame)
+    assert list(trial(frame, categorical="age").covariates.age.cat.categories) == [
+        "1",
+        "2",
+        "3",
+        "4+",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        ("arm", "Drgu", "'Drgu' is too small: it has 1 usable"),
+        ("cost", np.inf, "row 5, which is infinite"),
+        ("age", "fifty", "'fifty' in row 5"),
+    ],
+)
+def test_one_bad_cell_is_named(planted, column, cell, message):
+    frame = planted.astype(object)
+    frame.loc[5, column] = cell
+    with pytest.raises(InputError, match=message):
+        trial(frame)
+
+
+def test_stata_value_labels_name_the_arms(run, planted, result, tmp_path):
+    frame = planted.assign(arm=pd.Categorical(planted.arm))
+    frame.to_stata(tmp_path / "trial.dta", version=118, write_index=False)
+    assert run(tmp_path / "trial.dta").to_dict() == result.to_dict()

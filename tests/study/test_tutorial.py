@@ -1,0 +1,48 @@
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from optpolicy.study.api import infer
+from optpolicy.study.spec import Study
+
+
+def blocks(page):
+    return re.findall(r"```(\w+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the tutorial's commands are for a POSIX shell")
+def test_the_tutorial_runs_as_written_and_finds_what_it_says(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    printed, names = [], {}
+    for language, code in blocks(root / "docs/tutorial-trial.md"):
+        if language == "sh":
+            printed.append(subprocess.check_output(code, shell=True, text=True))
+        elif language == "yaml":
+            Path("study.yaml").write_text(code)
+        else:
+            exec(code, names)
+    for warning in ("have no treatment", "The arms differ", "were estimated"):
+        assert warning in printed[1]
+    assert re.search("some for everyone|then some|otherwise some", printed[1])
+    assert printed[2].strip() == str(names["result"])
+    found = names["result"].to_dict()
+    assert not found["one_step_trusted"]["tinc"]
+    assert found["primary"]["gain_over_everyone"]["$1 to $2"][0] == 0
+    assert Path("report.html").exists() and Path("intervals.png").exists()
+
+
+def test_the_manual_names_every_option(root):
+    manual = (root / "docs/own-data.md").read_text(encoding="utf-8")
+    assert [key for key in Study.model_fields if not re.search(f"`{key}`|\n{key}:", manual)] == []
+
+
+def test_the_manuals_study_runs(root, trial_file, tmp_path):
+    study = next(code for language, code in blocks(root / "docs/own-data.md") if language == "yaml")
+    (tmp_path / "study.yaml").write_text(study)
+    result = infer(trial_file("ist.csv"), study=tmp_path / "study.yaml")
+    assert list(result.to_dict()["policy"]["splits"]) == ["age group", "RSBP"]
