@@ -18,11 +18,15 @@ class Environment(Protocol):
 
 @dataclass(frozen=True)
 class Run:
-    """One finished run. If `stopped` is false it hit its budget, and `samples` is censored."""
+    """One finished run. If `stopped` is false it hit its budget, and `samples` is censored.
+
+    `guaranteed` is false if the learner says so of itself, as one with an approximate oracle does.
+    """
 
     samples: int
     stopped: bool
     recommendation: Any
+    guaranteed: bool = True
 
 
 def play(
@@ -41,4 +45,4 @@ def play(
 def run(learner: Learner, environment: Environment, budget: int, rng: np.random.Generator) -> Run:
     """Play to the end."""
     samples = sum(int(batch.counts.sum()) for batch in play(learner, environment, budget, rng))
-    return Run(samples, learner.stopped, learner.recommend())
+    return Run(samples, learner.stopped, learner.recommend(), getattr(learner, "guaranteed", True))

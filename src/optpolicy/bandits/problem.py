@@ -32,6 +32,11 @@ class Problem:
     table: IntArray | None = None
     features: FloatArray | None = None
 
+    @property
+    def width(self) -> float:
+        """The length of the reward range."""
+        return self.reward_range[1] - self.reward_range[0]
+
     def listed(self, learner: str) -> IntArray:
         """Return the table, for a learner that cannot do without one."""
         if self.table is None:

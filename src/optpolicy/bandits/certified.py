@@ -1,0 +1,39 @@
+"""What learners share that differ only in where they sample."""
+
+import numpy as np
+
+from optpolicy.bandits.certificate import OracleRule
+from optpolicy.bandits.learner import Batch
+from optpolicy.bandits.problem import Problem, check_goal
+from optpolicy.bandits.stopping import ListedRule
+from optpolicy.policies.base import Policy
+
+
+class CertifiedLearner:
+    """A learner that leaves stopping and recommending to a rule. A subclass adds `propose`."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        delta: float,
+        epsilon: float,
+        rng: np.random.Generator | None = None,
+    ) -> None:
+        check_goal(delta, epsilon)
+        self.problem, self.delta = problem, delta
+        kind = OracleRule if problem.table is None else ListedRule
+        self.rule: OracleRule | ListedRule = kind(problem, delta=delta, epsilon=epsilon)
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the recommendation is certified to be within ε of the best."""
+        return self.rule.stopped
+
+    def observe(self, batch: Batch) -> None:
+        """Learn from a finished batch."""
+        self.rule.observe(batch)
+
+    def recommend(self) -> Policy:
+        """Return the policy that looks best now."""
+        return self.rule.recommend()

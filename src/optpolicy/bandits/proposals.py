@@ -1,0 +1,77 @@
+"""The ways in which a learner says how to play a batch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optpolicy.common.arrays import FloatArray
+from optpolicy.policies.base import Contexts, Policy
+
+
+@dataclass(frozen=True, eq=False)
+class TableProposal:
+    """Probabilities [contexts, actions] for the contexts of a listed problem."""
+
+    size: int
+    table: FloatArray
+
+    def probabilities(self, contexts: Contexts) -> FloatArray:
+        """Return the rows of the table."""
+        return self.table[contexts[:, 0]]
+
+
+@dataclass(frozen=True)
+class UniformProposal:
+    """Every action equally often, in any context."""
+
+    size: int
+    actions: int
+
+    @property
+    def floor(self) -> float:
+        """The least probability."""
+        return 1 / self.actions
+
+    def probabilities(self, contexts: Contexts) -> FloatArray:
+        """Return 1/|A| throughout."""
+        return np.full((len(contexts), self.actions), self.floor)
+
+
+@dataclass(frozen=True, eq=False)
+class RivalProposal:
+    """Play where the rivals disagree with the leader: p_ca ∝ s·sqrt(Σ_π w_π t_ca(π)).
+
+    `noise` holds s² [the leader's action, action]. The weight `unknown` stands for rivals not yet
+    found, which may play any action. No probability is below `floor`.
+    """
+
+    size: int
+    leader: Policy
+    rivals: tuple[Policy, ...]
+    weights: FloatArray
+    unknown: float
+    noise: FloatArray
+    floor: float
+
+    def probabilities(self, contexts: Contexts) -> FloatArray:
+        """Return the action probabilities [rows, actions], for contexts seen before or not."""
+        rows, actions = np.arange(len(contexts)), len(self.noise)
+        choices = self.leader.predict(contexts)
+        load = np.full((len(contexts), actions), self.unknown / (actions - 1))
+        for rival, weight in zip(self.rivals, self.weights, strict=True):
+            load[rows, rival.predict(contexts)] += weight
+        load[rows, choices] = 0
+        load[rows, choices] = load.sum(axis=1)
+        return with_floor(np.sqrt(load * self.noise[choices]), self.floor)
+
+
+def with_floor(demand: FloatArray, floors: FloatArray | float) -> FloatArray:
+    """Return rows that sum to 1, nearly in proportion to `demand`, and nowhere below `floors`.
+
+    A row with no demand is uniform. The floors of a row must sum to at most 1.
+    """
+    demand = np.where(demand.any(axis=1, keepdims=True), demand, 1)
+    above = np.maximum(demand / demand.sum(axis=1, keepdims=True) - floors, 0)
+    above += 1e-200 * (demand > 0)
+    spare = np.maximum(1 - np.broadcast_to(floors, demand.shape).sum(axis=1, keepdims=True), 0)
+    return floors + spare * (above / above.sum(axis=1, keepdims=True))

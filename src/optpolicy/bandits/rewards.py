@@ -1,0 +1,55 @@
+"""Rewards on the scale where their range is [0, 1], and what the stopping rules know of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from optpolicy.bandits.learner import Batch
+from optpolicy.bandits.problem import Problem
+from optpolicy.common.arrays import FloatArray
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Counts, sums and sums of squares of rewards on the unit scale, cell by cell."""
+
+    counts: FloatArray
+    sums: FloatArray
+    squares: FloatArray
+
+    @classmethod
+    def of(cls, batch: Batch, problem: Problem) -> "Moments":
+        """Return a batch's totals of (r − low)/(high − low)."""
+        low, width = problem.reward_range[0], problem.width
+        counts = batch.counts.astype(float)
+        squares = batch.squares - low * (2 * batch.sums - low * counts)
+        return cls(counts, (batch.sums - low * counts) / width, squares / width**2)
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.counts + other.counts, self.sums + other.sums, self.squares + other.squares
+        )
+
+    def means(self) -> FloatArray:
+        """Return the sample means, with a quarter of a sample at ½ for the empty cells' sake."""
+        return (self.sums + 0.125) / (self.counts + 0.25)
+
+    def scatter(self, centres: FloatArray) -> FloatArray:
+        """Return Σ (r − centre)²."""
+        return np.maximum(self.squares - centres * (2 * self.sums - centres * self.counts), 0)
+
+    def variances(self, problem: Problem) -> FloatArray:
+        """Return the variances to plan with: σ², or estimates if the rewards are bounded."""
+        if not problem.bounded:
+            return np.full(self.counts.shape, (problem.sd / problem.width) ** 2)
+        return (self.scatter(self.means()) + 0.25) / (self.counts + 1)
+
+
+def curvature(reach: FloatArray) -> FloatArray:
+    """Return an h with log(1 + x) ≥ x − h·x² for all x ≥ −reach, where reach < 1.
+
+    The least such h is (−u − log(1 − u))/u² at u = reach (Fan, Grama and Liu 2015). It grows with
+    u from ½, so a small u may be rounded up to where the formula is accurate.
+    """
+    u = np.maximum(reach, 1e-4)
+    return (-u - np.log1p(-u)) / u**2
