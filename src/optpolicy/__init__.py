@@ -1,1 +1,35 @@
-"""Find optimal treatment policies, and say honestly what they do."""
+"""Find optimal treatment policies, and say honestly what they do.
+
+The names in `__all__` are the public interface; each is imported when first used. Apart from
+what docs/extending.md lists for plug-ins, every module is private and may change.
+"""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from optpolicy.common.errors import InputError
+    from optpolicy.pipeline.artifacts import read_artifact
+    from optpolicy.planning.hardness import rho
+    from optpolicy.planning.simulation import simulate
+    from optpolicy.study.api import infer
+
+__all__ = ["InputError", "infer", "read_artifact", "rho", "simulate"]
+
+_EXPORTS = {
+    "InputError": "optpolicy.common.errors:InputError",
+    "infer": "optpolicy.study.api:infer",
+    "read_artifact": "optpolicy.pipeline.artifacts:read_artifact",
+    "rho": "optpolicy.planning.hardness:rho",
+    "simulate": "optpolicy.planning.simulation:simulate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'optpolicy' has no attribute {name!r}")
+    return pkgutil.resolve_name(_EXPORTS[name])
+
+
+def __dir__() -> list[str]:
+    return __all__

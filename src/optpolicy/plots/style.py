@@ -30,6 +30,7 @@ _METHODS = {
     "ilovetoconbandits": (SKY, "P"),
     "posterior": (VERMILION, "D"),
     "thompson": (INDIGO, "X"),
+    "discretised": (GREEN, "^"),
 }
 
 _RC: dict[Any, Any] = {

@@ -1,0 +1,65 @@
+"""`optpolicy simulate`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from optpolicy.bandits.registry import LEARNERS as BANDIT_LEARNERS
+from optpolicy.cli.options import Epsilon, InstanceFile, Json, show
+from optpolicy.pricing.registry import LEARNERS as PRICING_LEARNERS
+
+if TYPE_CHECKING:
+    from optpolicy.planning.simulation import Simulation
+
+_ALGORITHMS = f"{', '.join(BANDIT_LEARNERS | PRICING_LEARNERS)}, or your own as module:Name."
+
+
+def simulate(
+    instance: InstanceFile,
+    algorithm: Annotated[str, typer.Option(help=_ALGORITHMS)],
+    delta: Annotated[float, typer.Option(help="The chance of an error that is allowed.")] = 0.05,
+    epsilon: Epsilon = 0.0,
+    runs: Annotated[int, typer.Option(help="The number of independent runs.")] = 20,
+    seed: Annotated[int, typer.Option(help="Fixes every run.")] = 0,
+    budget: Annotated[int, typer.Option(help="The samples after which a run gives up.")] = 10**10,
+    as_json: Json = False,
+) -> None:
+    """Count the samples that a learner needs to certify a near-best policy or price."""
+    from optpolicy.cli.progress import progress_line
+    from optpolicy.planning import simulation
+
+    with progress_line() as progress:
+        result = simulation.simulate(
+            instance,
+            algorithm,
+            delta=delta,
+            epsilon=epsilon,
+            runs=runs,
+            seed=seed,
+            budget=budget,
+            progress=progress,
+        )
+    show(result, _lines(result), as_json)
+
+
+def _lines(result: "Simulation") -> Iterator[str]:
+    runs = result.runs
+    stopped = [run for run in runs if run["stopped"]]
+    goal = f"delta {result.delta:g}, epsilon {result.epsilon:g}"
+    yield f"{result.algorithm} at {goal}: {len(stopped)} of {len(runs)} runs stopped."
+    samples = [run["samples"] for run in runs]
+    if result.mean_samples is None:
+        yield f"Samples: more than {sum(samples) / len(runs):,.0f} on average."
+    else:
+        yield f"Samples: {result.mean_samples:,.0f} on average, {min(samples):,} to {max(samples):,}."
+    if not stopped:
+        return
+    if "price" in stopped[0]:
+        prices = [run["price"] for run in stopped]
+        yield f"Prices chosen: {min(prices):.6g} to {max(prices):.6g}."
+    else:
+        counts = Counter(run["policy"] for run in stopped).most_common(5)
+        yield f"Most often chosen: {', '.join(f'policy {p} in {n} runs' for p, n in counts)}."
+    yield f"Errors (more than epsilon below the best): {result.errors}."

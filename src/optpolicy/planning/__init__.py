@@ -1,0 +1,1 @@
+"""What an instance of any kind costs in samples: its hardness, and simulated runs."""

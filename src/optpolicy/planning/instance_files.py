@@ -1,0 +1,52 @@
+"""Read an instance of any kind."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from optpolicy.bandits.instances import Instance, check_format_version, parse_instance
+from optpolicy.common.errors import InputError
+from optpolicy.pricing.instances import PricingInstance, parse_pricing
+
+InstanceSource = str | Path | Mapping[str, Any]
+MAX_BYTES = 2**30
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """Return the JSON object in an instance file, less the header that the pipeline gives it."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than the limit of 1 GiB.")
+        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}.") from error
+    if not isinstance(document, dict):
+        raise InputError(f"{path} must hold a JSON object with a 'kind'.")
+    document.pop("artifact", None)
+    return document
+
+
+def load_instance(source: InstanceSource) -> Instance | PricingInstance:
+    """Return the instance in a file, or in a dictionary laid out like one."""
+    document = dict(source) if isinstance(source, Mapping) else read_document(Path(source))
+    check_format_version(document)
+    kind = document.get("kind")
+    if kind not in ("tabular", "linear", "pricing"):
+        raise InputError(
+            f"The instance's kind must be 'tabular', 'linear' or 'pricing' (got {kind!r:.40})."
+        )
+    return parse_pricing(document) if kind == "pricing" else parse_instance(document)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in document:
+            raise InputError(f"The instance gives {key!r:.40} twice.")
+        document[key] = value
+    return document
