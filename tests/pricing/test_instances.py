@@ -48,6 +48,12 @@ def test_the_best_logit_price_matches_a_search(example):
     assert example("logit_demand", price_range=[0, 0.2]).best_price == 0.2
 
 
+def test_splines_that_no_listed_price_reaches_are_dropped(example):
+    basis = {"kind": "spline", "degree": 2, "knots": [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]}
+    instance = example(prices=[0, 0.45, 0.5, 0.55, 0.6, 1], basis=basis, theta=[1.0] * 9)
+    assert instance.basis(instance.prices.listed).shape == (6, 5)
+
+
 def test_listed_prices_may_come_in_any_order_and_twice(example):
     instance = example(prices=[0.9, 0.3, 0.5, 0.3, 0])
     assert instance.prices.listed.tolist() == [0, 0.3, 0.5, 0.9]
@@ -66,6 +72,7 @@ def test_listed_prices_may_come_in_any_order_and_twice(example):
         ({"price_range": [0, 1e6]}, "revenue goes beyond"),
         ({"prices": []}, "two different prices"),
         ({"prices": [2, 2]}, "two different prices"),
+        ({"prices": [1, 1.0001, 1.0002, 1000]}, "too unevenly"),
         ({"prices": [1, "2"]}, "prices.1"),
         ({"prices": [0, 1], "price_range": [0, 1]}, "either price_range or prices"),
         ({"theta": None}, "either theta or demand"),

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from optpolicy.bandits.generators import hard
+from optpolicy.bandits.generators import hard, soare
 from optpolicy.bandits.loop import play
 from optpolicy.common.errors import InputError
 from optpolicy.pricing.arm_menu import ArmMenu
@@ -154,6 +154,8 @@ def test_mistakes_are_named(example):
             lambda: simulate(example(prices=[*range(10_001)], theta=[1, 0, 0]), "discretised"),
             "at most",
         ),
+        (lambda: simulate(soare(201, 0.1)), "at most 200"),
+        (lambda: simulate(example("soare_2", features=[[[0, 0]] * 3])), "nothing to learn"),
         (lambda: simulate(hard(3)), "linear instance with one context"),
         (lambda: simulate(example("soare_2"), "discretised"), "needs a pricing instance"),
     ]:

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from optpolicy.bandits.instances import Noise
-from optpolicy.pricing.bases import Polynomial, Spline
+from optpolicy.common.errors import InputError
+from optpolicy.pricing.bases import Polynomial, Spline, independent
 from optpolicy.pricing.confidence import Fit, StoppingRule, contrasts
 from optpolicy.pricing.price_menu import PriceMenu
 from optpolicy.pricing.prices import Prices
@@ -26,7 +27,11 @@ def menus(draw):
     count = draw(st.sampled_from([None, 2, 3000]))
     listed = count and np.unique([low, high, *rng.uniform(low, high, count)])
     noise = draw(st.sampled_from([Noise(kind="gaussian", sd=2.0), Noise(kind="bernoulli")]))
-    menu = PriceMenu(Prices(low, high, listed), basis.span(low, high), noise)
+    prices = Prices(low, high, listed)
+    try:
+        menu = PriceMenu(prices, independent(basis, prices), noise)
+    except InputError:
+        reject()
     return menu, np.linspace(low, high, 5001) if listed is None else listed, rng
 
 

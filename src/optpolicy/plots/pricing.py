@@ -120,7 +120,7 @@ def _samples(axis: Axes, table: pd.DataFrame, along: str) -> None:
             bars = [seen.samples - seen.samples_low, high - seen.samples]
             axis.errorbar(seen[along], seen.samples, bars, elinewidth=0.6, **style)
         if len(cut):
-            censored = {"marker": "^", "label": f"{style['label']}, not stopped"}
+            censored: dict[str, Any] = {"marker": "^", "label": f"{style['label']}, not stopped"}
             axis.plot(cut[along], cut.longest, linestyle="", fillstyle="none", **style | censored)
     axis.set(xscale="log", yscale="log", ylabel="Samples")
 

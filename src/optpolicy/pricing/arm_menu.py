@@ -7,6 +7,7 @@ from optpolicy.common.errors import InputError
 from optpolicy.design.linear import whitening
 from optpolicy.pricing.menu import spanning_rows
 
+MAX_FEATURES = 200
 _BLOCK_ENTRIES = 2**22
 
 
@@ -14,6 +15,11 @@ class ArmMenu:
     """The `Menu` of arms with `features` [arms, dimension]. Policy i plays `policies[i]`."""
 
     def __init__(self, features: FloatArray, policies: IntArray, sd: float) -> None:
+        if features.shape[1] > MAX_FEATURES:
+            raise InputError(
+                f"The instance has {features.shape[1]:,} features, and this algorithm takes at "
+                f"most {MAX_FEATURES}."
+            )
         if not features.any():
             raise InputError("Every feature is zero, so there is nothing to learn.")
         self._features = features @ whitening(features / sd) * np.sqrt(len(features))

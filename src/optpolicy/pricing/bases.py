@@ -12,9 +12,11 @@ from optpolicy.bandits.instances import MAX_MAGNITUDE
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import Strict
 from optpolicy.pricing.curves import Curves
+from optpolicy.pricing.prices import Prices
 
 MAX_POWER = 8
 MAX_KNOTS = 30
+_ROUNDING, _FAINTEST = 1e-13, 1e-6
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE, strict=True)]
 
@@ -99,3 +101,20 @@ class Spline(Strict):
     def curve(self, low: float, high: float, theta: Sequence[float]) -> Curves:
         """Return the spline with coefficients θ."""
         return self.span(low, high).combined(np.array([theta]))
+
+
+def independent(basis: Polynomial | Spline, prices: Prices) -> Curves:
+    """Return curves that span the basis on the allowed prices, and are independent on them.
+
+    A short list may leave combinations that vanish at every price, which are dropped. One that
+    only nearly vanishes could be neither dropped nor computed with safely.
+    """
+    span = basis.span(prices.low, prices.high)
+    _, sizes, axes = np.linalg.svd(span(prices.spanning(span.breaks)), full_matrices=False)
+    kept = sizes > _ROUNDING * sizes[0]
+    if sizes[kept][-1] < _FAINTEST * sizes[0]:
+        raise InputError(
+            "The prices are spread too unevenly to tell the functions of this basis apart. Use a "
+            "lower degree or fewer knots, or leave out outlying prices."
+        )
+    return span.combined(axes[kept])

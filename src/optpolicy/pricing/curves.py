@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optpolicy.common.arrays import FloatArray
+from optpolicy.common.arrays import FloatArray, IntArray
 
 _NEGLIGIBLE = 1e-14
 
@@ -22,13 +22,11 @@ class Curves:
 
     def __call__(self, prices: FloatArray) -> FloatArray:
         """Return the value of every curve at each price, as [..., curves]."""
-        pieces = np.searchsorted(self.breaks[1:-1], prices, side="right")
-        low, high = self.breaks[pieces], self.breaks[pieces + 1]
-        local = (((prices - low) - (high - prices)) / (high - low))[..., None]
-        values = np.zeros((*pieces.shape, len(self.coefficients)))
-        for coefficient in self.coefficients.T[::-1]:
-            values = values * local + coefficient[pieces]
-        return values
+        return self._values(np.arange(len(self.coefficients)), np.asarray(prices)[..., None])
+
+    def each_at(self, prices: FloatArray) -> FloatArray:
+        """Return the values of each curve at its own row of `prices` [curves, points]."""
+        return self._values(np.arange(len(self.coefficients))[:, None], prices)
 
     def combined(self, weights: FloatArray) -> "Curves":
         """Return one weighted sum of the curves for each row of `weights`."""
@@ -77,6 +75,15 @@ class Curves:
         numerators[..., :-1] += centres[:, None] * slopes
         numerators[..., 1:] += slopes
         return Curves(self.breaks, numerators).zeros()
+
+    def _values(self, curves: IntArray, prices: FloatArray) -> FloatArray:
+        pieces = np.searchsorted(self.breaks[1:-1], prices, side="right")
+        low, high = self.breaks[pieces], self.breaks[pieces + 1]
+        local = ((prices - low) - (high - prices)) / (high - low)
+        values = np.zeros(())
+        for coefficient in self.coefficients.T[::-1]:
+            values = values * local + coefficient[pieces, curves]
+        return values
 
     def _slopes(self) -> FloatArray:
         return self.coefficients[..., 1:] * np.arange(1, self.coefficients.shape[-1])

@@ -12,7 +12,7 @@ from optpolicy.bandits.instances import FORMAT_VERSION, MAX_MAGNITUDE, Noise, ch
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import Strict, validate
-from optpolicy.pricing.bases import Number, Polynomial, Spline
+from optpolicy.pricing.bases import Number, Polynomial, Spline, independent
 from optpolicy.pricing.curves import Curves
 from optpolicy.pricing.prices import Prices
 
@@ -112,8 +112,7 @@ def parse_pricing(document: Any) -> PricingInstance:
     fields = validate(_Document, document, "The instance")
     prices = _prices(fields)
     truth = fields.demand or fields.basis.curve(prices.low, prices.high, fields.theta or ())
-    basis = fields.basis.span(prices.low, prices.high)
-    instance = PricingInstance(prices, basis, truth, fields.noise)
+    instance = PricingInstance(prices, independent(fields.basis, prices), truth, fields.noise)
     if isinstance(truth, Curves):
         _check_revenue(instance, truth)
     return instance

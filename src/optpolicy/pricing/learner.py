@@ -44,7 +44,7 @@ class LinearLearner:
         actions, counts = batch.proposal.actions[played], batch.counts[0, played]
         rows = np.column_stack([self.menu.features(actions), batch.sums[0, played] / counts])
         rows *= (np.sqrt(counts) / self.menu.noise(actions))[:, None]
-        self._factor = np.linalg.qr(np.vstack([self._factor, rows]), mode="r")
+        self._factor = np.asarray(np.linalg.qr(np.vstack([self._factor, rows]), mode="r"))
         self.samples += int(counts.sum())
         if self.samples >= len(self.menu.anchors):
             self.fit = Fit(self._factor, self._delta)

@@ -11,7 +11,6 @@ from optpolicy.pricing.prices import Prices
 
 INTERVAL_GRID = 201
 LIST_GRID = 10_001
-_POINTS_PER_PIECE = 33
 _CHEAPEST_SHARE = 0.05
 
 
@@ -22,7 +21,7 @@ class PriceMenu:
         self.prices = prices
         self.sd = noise.sd
         self._cheapest = max(prices.low, _CHEAPEST_SHARE * prices.high)
-        self._reference = prices.spanning(basis.breaks, _POINTS_PER_PIECE)
+        self._reference = prices.spanning(basis.breaks)
         signals = basis(self._reference) / self.noise(self._reference)[:, None]
         transform = whitening(signals) * np.sqrt(len(signals))
         self._basis = basis.combined(transform.T)
@@ -40,8 +39,9 @@ class PriceMenu:
 
     def best(self, thetas: FloatArray) -> FloatArray:
         """Return the best price of each curve, which is at or beside one of its turning points."""
-        candidates = self.prices.around(self._basis.combined(thetas).turning_points())
-        return _largest(candidates, self._values(candidates, thetas))
+        curves = self._basis.combined(thetas)
+        candidates = self.prices.around(curves.turning_points())
+        return _largest(candidates, curves.each_at(candidates))
 
     def most_telling(self, directions: FloatArray) -> FloatArray:
         """Return the price at which each curve is farthest from zero, in units of the noise."""
@@ -51,7 +51,7 @@ class PriceMenu:
             kink = np.full((len(points), 1), self._cheapest)
             points = np.hstack([points, curves.turning_points_per_price(), kink])
         candidates = self.prices.around(points)
-        signals = self._values(candidates, directions) / self.noise(candidates)
+        signals = curves.each_at(candidates) / self.noise(candidates)
         return _largest(candidates, np.abs(signals))
 
     def rivals(
@@ -74,9 +74,6 @@ class PriceMenu:
     def label(self, answer: float) -> float:
         """Return the price."""
         return float(answer)
-
-    def _values(self, candidates: FloatArray, thetas: FloatArray) -> FloatArray:
-        return (self.features(candidates) @ thetas[:, :, None])[..., 0]
 
 
 def _largest(candidates: FloatArray, values: FloatArray) -> FloatArray:

@@ -36,10 +36,10 @@ class Prices:
         if self.listed is None:
             return np.linspace(low, high, size)
         first = np.searchsorted(self.listed, low)
-        count = np.searchsorted(self.listed, high, side="right") - first
+        count = int(np.searchsorted(self.listed, high, side="right") - first)
         ranks = np.linspace(0, count - 1, min(size, count)).round().astype(int)
         return self.listed[first + ranks]
 
-    def spanning(self, breaks: FloatArray, size: int) -> FloatArray:
+    def spanning(self, breaks: FloatArray, size: int = 33) -> FloatArray:
         """Return a grid of `size` on each piece, which determines any curve of a lower degree."""
         return np.unique(np.concatenate([self.grid(size, piece) for piece in pairwise(breaks)]))
