@@ -52,12 +52,17 @@ class RegionClass(RuleClass):
         pairs = self.actions * (self.actions - 1) // (1 + self.ordered)
         return self.actions + self.regions * pairs
 
+    @property
+    def piece_count(self) -> int:
+        """One piece for each policy, and the zero."""
+        return self.size + 1
+
     def pieces(self, histogram: NDArray[Any]) -> NDArray[Any]:
         """Turn totals [bins, actions, ...] into each policy's total, and a final zero."""
         histograms = self.by_group(histogram)
         everyone = histograms[0].reshape(-1, *histogram.shape[1:]).sum(axis=0)
         inside = self.region_sums(histograms)
-        totals = np.zeros((self.size + 1, *histogram.shape[2:]), histogram.dtype)
+        totals = np.zeros((self.piece_count, *histogram.shape[2:]), histogram.dtype)
         totals[: self.actions] = everyone
         for choice, (no, yes) in enumerate(self.choices):
             part = totals[self.actions + choice : -1 : len(self.choices)]

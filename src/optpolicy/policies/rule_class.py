@@ -45,6 +45,11 @@ class RuleClass(ABC):
 
     @property
     @abstractmethod
+    def piece_count(self) -> int:
+        """The number of pieces."""
+
+    @property
+    @abstractmethod
     def groups(self) -> list[tuple[int, ...]]:
         """The columns of each joint histogram."""
 
@@ -63,6 +68,11 @@ class RuleClass(ABC):
     @abstractmethod
     def argmax(self, contexts: Contexts, rewards: FloatArray) -> Rule:
         """Return the rule with the largest total reward, and of equals a simple one."""
+
+    @property
+    def depth(self) -> int:
+        """The most covariates that one leaf of a rule can depend on."""
+        return max(map(len, self.groups))
 
     @cached_property
     def _shapes(self) -> list[tuple[int, ...]]:

@@ -34,6 +34,11 @@ class Trees(RuleClass):
         """The number of trees, counting those that act alike."""
         return self._stumps.size + self._stumps.regions * self._stumps.size**2
 
+    @property
+    def piece_count(self) -> int:
+        """The number of stumps on all sides."""
+        return (2 + 2 * self._stumps.regions) * self._stumps.size
+
     @cached_property
     def groups(self) -> list[tuple[int, ...]]:
         """Each pair of covariates, and each covariate with itself."""
@@ -59,7 +64,7 @@ class Trees(RuleClass):
     def pieces(self, histogram: NDArray[Any]) -> NDArray[Any]:
         """Turn totals [bins, actions, ...] into the total of each stump on each side."""
         totals = self._stumps.pieces(self._sides(histogram))[:-1]
-        return totals.swapaxes(0, 1).reshape(-1, *histogram.shape[2:])
+        return totals.swapaxes(0, 1).reshape(self.piece_count, *histogram.shape[2:])
 
     def pairs(self) -> IntArray:
         """Return the two pieces of each tree, the trees with the fewest leaves first."""

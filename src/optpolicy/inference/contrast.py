@@ -1,0 +1,100 @@
+"""The first stage of `contrast`: which policies cannot be told from the best.
+
+Policy π is tested through T_π = max over π′ of (φ̂_π′ − φ̂_π) / s(π′, π). If π is optimal, T_π is
+at most the same maximum of the errors alone, which the bootstrap copies. Each shortcut below
+either keeps a policy or rejects it by a valid bound, so an optimal policy is lost with chance at
+most `level`. docs/inference.md has the argument.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtri
+
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.inference import kernels
+from optpolicy.inference.bands import ROUNDING
+from optpolicy.inference.bootstrap import Outcome
+from optpolicy.inference.wald import Student, tail_rank
+
+FIRST_STAGE_SHARE = 0.5
+MOST_STUDENTISED = 20_000
+_FLOOR_SHARE = 0.01
+_FLOOR_UNITS = 10
+_LEAST_FLOOR = 1e-8
+_BONFERRONI_SHARE = 0.1
+_WORK = 3e10  # policies tested × rivals × draws: a few seconds
+_TESTED_AT_ONCE = 64
+
+
+def variance_floor(primary: Outcome, arms: int, student: Student) -> float:
+    """Return what is added to each difference's variance, in the draws' units.
+
+    It is a small share of the variance of the difference between two treat-everyone policies, so
+    that policies which differ on a few rows, where no normal law holds, cannot decide a test.
+    """
+    between_arms = 2 * float(primary.rows(slice(arms)).var(axis=0, ddof=1).mean())
+    return max((_FLOOR_SHARE + _FLOOR_UNITS / student.degrees) * between_arms, _LEAST_FLOOR)
+
+
+def plausible(
+    primary: Outcome,
+    best: int,
+    floor: float,
+    urgency: FloatArray,
+    student: Student,
+    level: float,
+    progress: Callable[[float], None],
+) -> BoolArray:
+    """Return the policies that pass. If not all can be tested, the most urgent ones are."""
+    count = len(primary.pairs)
+    gaps = np.maximum((primary.means[best] - primary.means) / primary.unit - ROUNDING, 0)
+    variances = kernels.squares(primary.pieces, primary.pairs, primary.rows(best)) / primary.draws
+    against_best = gaps / np.sqrt(variances + floor)
+    if count > MOST_STUDENTISED:
+        bonferroni = student.pointwise(_BONFERRONI_SHARE * level / count)
+        passed = _plain_test(primary, gaps, student, (1 - _BONFERRONI_SHARE) * level)
+        return passed & (against_best <= bonferroni)
+    passed = against_best <= student.pointwise(level / count)
+    doubtful = np.flatnonzero(passed & (against_best > student.pointwise(level)))
+    affordable = int(_WORK / (count * primary.draws))
+    tested = doubtful[np.argsort(-urgency[doubtful], kind="stable")[:affordable]]
+    passed[tested] = _studentised_test(primary, best, floor, tested, student, level, progress)
+    return passed
+
+
+def _studentised_test(
+    primary: Outcome,
+    best: int,
+    floor: float,
+    tested: IntArray,
+    student: Student,
+    level: float,
+    progress: Callable[[float], None],
+) -> BoolArray:
+    """Compare each tested policy's T_π with its own bootstrap copies."""
+    rivals = primary.rows(slice(None))
+    rivals -= primary.rows(best)  # what all share would cost the differences their precision
+    norms = np.einsum("ij,ij->i", rivals, rivals)
+    values = (primary.means - primary.means[best]) / primary.unit
+    passed = np.ones(len(tested), bool)
+    for start in range(0, len(tested), _TESTED_AT_ONCE):
+        some = tested[start : start + _TESTED_AT_ONCE]
+        squares = norms[some, None] + norms - 2 * (rivals[some] @ rivals.T)
+        weights = 1 / np.sqrt(np.maximum(squares, 0) / primary.draws + floor)
+        statistics = student.narrow(((values - values[some, None]) * weights).max(axis=1))
+        copies = kernels.rival_maxima(rivals, rivals[some], weights)
+        larger = (copies >= statistics[:, None]).sum(axis=1)
+        passed[start : start + len(some)] = larger >= tail_rank(level, primary.draws)
+        progress((start + len(some)) / len(tested))
+    return passed
+
+
+def _plain_test(primary: Outcome, gaps: FloatArray, student: Student, level: float) -> BoolArray:
+    """Test with s = 1. The maximum over rivals is then the same for all, so one pass tests all."""
+    count = len(primary.pairs)
+    shrink = -ndtri(level / count) / student.pointwise(level / count)
+    top = primary.largest(np.ones(count, np.float32))
+    slack = np.where(gaps > 0, gaps * shrink, -np.inf).astype(np.float32)
+    larger = kernels.shortfalls(primary.pieces, primary.pairs, top, slack)
+    return larger >= tail_rank(level, primary.draws)
