@@ -74,8 +74,10 @@ def stress(table: pd.DataFrame) -> Figure:
     for (row, column), value in np.ndenumerate(cells):
         text = f"{value:.3f}" if column < len(methods) else f"{value:.0%}"
         axis.text(column, row, text, ha="center", va="center", size=8.5)
-    headings = [_label(method).replace(" ", "\n").replace("n_", "n_\n") for method in methods]
-    axis.set_xticks(range(len(methods) + 1), [*headings, "trials\nwarned"])
+    headings = [
+        _label(method).replace(" ", "\n").replace("known_", "known_\n") for method in methods
+    ]
+    axis.set_xticks(range(len(methods) + 1), [*headings, "trials\nwarned"], size=8)
     labels = [f"{title(own.scenario.iloc[0])}, n = {own.rows.iloc[0]:,}" for own in rows]
     axis.set_yticks(range(len(rows)), labels)
     axis.hlines(np.arange(len(rows) + 1) - 0.5, -0.5, len(methods) + 0.5, "#DDDDDD", lw=0.6)

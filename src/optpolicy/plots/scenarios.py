@@ -15,6 +15,7 @@ _TITLES = {
     "tied_arms": "Two arms tied",
     "rare_harm": "1% binary harm",
     "log_normal": "Log-normal outcomes",
+    "log_normal_cost": "Log-normal subsidiary",
     "clustered": "Clusters of 20",
     "confounded": "Estimated probabilities",
     "wrong_model": "Wrong outcome model",
@@ -39,6 +40,7 @@ def curves(table: pd.DataFrame) -> Figure:
         top.set_title(title(scenario))
         bottom.set_title(f"target {low}" if low == high else f"target [{low}, {high}]", size=8.5)
         bottom.set_xlabel("Threshold")
+    figure.align_ylabels()
     axes[0, 0].set_ylabel("Primary mean Φ")
     axes[1, 0].set_ylabel("Subsidiary mean Ψ")
     figure.legend(*top.get_legend_handles_labels(), loc="outside lower center", ncols=2)

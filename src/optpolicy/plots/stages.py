@@ -42,9 +42,9 @@ def region(table: pd.DataFrame) -> Figure:
     figure, (pairs, widths) = panels(1, 2, sharex=True)
     edge = table[table.point == "edge"].sort_values("t")
     top = table.u.max() + 0.1
-    pairs.fill_between(edge.t, edge.u, top, color="#DDDDDD", label="feasible pairs")
+    pairs.fill_between(edge.t, edge.u, top, color="#DDDDDD", label="jointly feasible pairs")
     for axis, column in ((pairs, "u"), (widths, "width")):
-        axis.plot(edge.t, edge[column], color=GREY, label="their edge")
+        axis.plot(edge.t, edge[column], color=GREY, label="their simulated edge")
         for method in ("two_stage", "joint"):
             own = table[table.point == method]
             axis.plot(own.t, own[column], ls="", ms=7, label=method, **method_style(method))

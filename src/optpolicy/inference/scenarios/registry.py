@@ -15,6 +15,7 @@ SCENARIOS = {
     "tied_arms": "optpolicy.inference.scenarios.stress:tied_arms",
     "rare_harm": "optpolicy.inference.scenarios.stress:rare_harm",
     "log_normal": "optpolicy.inference.scenarios.stress:log_normal",
+    "log_normal_cost": "optpolicy.inference.scenarios.stress:log_normal_cost",
     "clustered": "optpolicy.inference.scenarios.stress:clustered",
     "confounded": "optpolicy.inference.scenarios.stress:confounded",
     "wrong_model": "optpolicy.inference.scenarios.stress:wrong_model",

@@ -1,7 +1,7 @@
 """Scenarios that strain the intervals, over stumps at 21 cut points.
 
-Those that strain the normal approximation have one clearly best policy. The first stage then keeps
-it alone, and lends the interval no width that would hide a failure.
+Most that strain the normal approximation have one clearly best policy. The first stage then keeps
+few others, and lends the interval little width that could hide a failure.
 """
 
 from dataclasses import replace
@@ -60,8 +60,20 @@ def log_normal() -> Line:
     return replace(
         clear_optimum(),
         means=lambda x: effects(0.8 * np.sign(x), np.full_like(x, 0.3)) + 1,
-        noise=lambda means, normal: means * np.exp(_LOG_SPREAD * normal - _LOG_SPREAD**2 / 2),
+        noise=_skewed,
     )
+
+
+def log_normal_cost() -> Line:
+    """Only the subsidiary outcome is log-normal, so the best policy stays clear."""
+
+    def means(x: FloatArray) -> FloatArray:
+        return clear_optimum().means(x) + np.array([0, 1])
+
+    def noise(means: FloatArray, normal: FloatArray) -> FloatArray:
+        return np.where([True, False], gaussian(means, normal), _skewed(means, normal))
+
+    return replace(clear_optimum(), means=means, noise=noise)
 
 
 def clustered() -> Line:
@@ -91,3 +103,7 @@ def poor_overlap() -> Line:
         return tilted(np.tanh(3 * x), slope=-0.5)
 
     return replace(clear_optimum(), chances=chances)
+
+
+def _skewed(means: FloatArray, normal: FloatArray) -> FloatArray:
+    return means * np.exp(_LOG_SPREAD * normal - _LOG_SPREAD**2 / 2)

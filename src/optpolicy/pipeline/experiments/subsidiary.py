@@ -189,8 +189,9 @@ class Stages(_Analysed):
                 "joint_region",
                 step("joint_region", "optpolicy.pipeline.tasks.stages:region"),
                 "optpolicy.plots.stages:region",
-                "The pairs of critical values (t, u) that keep the guarantee on one simulated "
-                "trial, and the interval's width along their edge.",
+                "The pairs of critical values (t, u) whose joint event is likely enough for every "
+                "policy, on one simulated trial, and the interval's width along their edge. The "
+                "edge is a worst case over simulated quantiles, so it errs on the high side.",
             ),
         ]
 

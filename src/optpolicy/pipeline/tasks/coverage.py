@@ -13,7 +13,7 @@ from optpolicy.inference.analysis import analyse
 from optpolicy.inference.cautions import cautions
 from optpolicy.inference.crossfit import CrossFit, cross_fit
 from optpolicy.inference.results import Interval
-from optpolicy.inference.scenarios.base import SimulatedTrial, Truth
+from optpolicy.inference.scenarios.base import Scenario, SimulatedTrial, Truth
 from optpolicy.inference.scenarios.registry import load_scenario
 from optpolicy.pipeline.statistics import binomial_interval
 from optpolicy.policies.registry import policy_class
@@ -123,7 +123,7 @@ def summarise(runs: pd.DataFrame, alpha: float) -> pd.DataFrame:
 
 
 @cache
-def _population(scenario: str, order: float | None) -> tuple[Any, Truth]:
+def _population(scenario: str, order: float | None) -> tuple[Scenario, Truth]:
     population = load_scenario(scenario, **({} if order is None else {"order": order}))
     return population, population.truth()
 
