@@ -53,7 +53,8 @@ def _lines(result: "Simulation") -> Iterator[str]:
     if result.mean_samples is None:
         yield f"Samples: more than {sum(samples) / len(runs):,.0f} on average."
     else:
-        yield f"Samples: {result.mean_samples:,.0f} on average, {min(samples):,} to {max(samples):,}."
+        spread = f"{min(samples):,} to {max(samples):,}"
+        yield f"Samples: {result.mean_samples:,.0f} on average, from {spread}."
     if not stopped:
         return
     if "price" in stopped[0]:

@@ -1,0 +1,35 @@
+import pytest
+
+from optpolicy import InputError, simulate
+from optpolicy.common.resources import workflow_root
+
+EXAMPLES = workflow_root() / "examples" / "instances"
+
+
+def test_more_runs_extend_fewer_and_the_seed_matters():
+    few, more, other = (
+        simulate(EXAMPLES / "four_arms.json", "tracking", runs=runs, seed=seed).runs
+        for runs, seed in [(2, 0), (4, 0), (4, 1)]
+    )
+    assert few == more[:2]
+    assert more != other
+
+
+def test_a_censored_run_is_kept_and_leaves_the_mean_unknown():
+    result = simulate(EXAMPLES / "four_arms.json", "uniform", runs=3, budget=100)
+    assert [(run["samples"], run["stopped"]) for run in result.runs] == [(100, False)] * 3
+    assert (result.mean_samples, result.censored, result.errors) == (None, 3, 0)
+    assert "budget" in result.warnings[0]
+
+
+def test_each_kind_of_instance_gets_its_kind_of_answer():
+    price = simulate(EXAMPLES / "cubic_revenue.json", "posterior", epsilon=0.01, runs=1).runs[0]
+    assert price["price"] == pytest.approx(0.377, abs=0.05)
+    assert simulate(EXAMPLES / "soare_2.json", "posterior", runs=1).runs[0]["policy"] == 0
+    with pytest.raises(InputError, match="needs a pricing instance"):
+        simulate(EXAMPLES / "four_arms.json", "thompson")
+
+
+def test_a_demand_curve_outside_the_model_is_flagged():
+    result = simulate(EXAMPLES / "logit_demand.json", "posterior", epsilon=0.1, runs=1)
+    assert "no guarantee" in result.warnings[0]

@@ -1,0 +1,42 @@
+"""The workflow before anything has run."""
+
+import shutil
+import tomllib
+
+import pytest
+import yaml
+
+
+def test_committed_figures_are_not_trusted(clone, root):
+    shutil.copytree(root / "figures", clone.folder / "figures", copy_function=shutil.copy)
+    for suffix in (".png", ".pdf", ".csv", ".json"):
+        (clone.folder / "figures" / f"coverage{suffix}").touch()
+    rerun = clone.would_make("figures/coverage.png", config="config/config.yaml")
+    assert "figures/coverage.png" in rerun
+    assert any(path.startswith("results/inference/") for path in rerun)
+
+
+@pytest.mark.parametrize("stage", ["instances", "designs", "runs", "inference", "summaries"])
+def test_a_stage_is_a_target_that_stops_there(clone, stage):
+    order = ["instances", "designs", "runs", "inference", "benchmarks", "summaries", "figures"]
+    reached = {path.split("/")[2] for path in clone.would_make(stage)}
+    assert max(reached, key=order.index) == stage
+
+
+def test_a_bad_config_fails_before_any_job(clone):
+    output = clone.run("--config", "coverage={repetitons: 3, alpha: 2}", status=2)
+    assert "coverage.repetitons: unknown key" in output
+    assert "coverage.alpha" in output
+    assert "Traceback" not in output
+    assert not (clone.folder / "results").exists()
+
+
+def test_lint_is_clean(clone):
+    assert "good condition" in clone.run("--lint")
+
+
+def test_the_conda_environment_has_the_projects_dependencies(root):
+    project = tomllib.loads((root / "pyproject.toml").read_text())["project"]
+    python, _, pip = yaml.safe_load((root / "envs" / "optpolicy.yaml").read_text())["dependencies"]
+    assert pip["pip"] == project["dependencies"]
+    assert python == "python" + project["requires-python"].removeprefix(">")
