@@ -132,3 +132,11 @@ def test_a_table_finds_its_best_row():
     best = table.argmax(contexts, rewards)
     assert {best} == {table.policy(int(np.argmax(totals)))}
     assert total(best, contexts, rewards) == pytest.approx(max(totals))
+
+
+def test_a_table_finds_its_best_row_within_a_budget():
+    table, contexts = FiniteTable(np.array([[0, 0], [0, 1], [1, 1]])), np.array([[0], [1]])
+    treated = np.array([[0, 1.0], [0, 1.0]])
+    assert table.argmax_within(contexts, treated, treated, -np.inf, 1).index == 1
+    assert table.argmax_within(contexts, -treated, treated, 0, np.inf).index == 1
+    assert table.argmax_within(contexts, treated, treated, 2, 3) is None

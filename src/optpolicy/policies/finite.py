@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -48,9 +49,27 @@ class FiniteTable:
 
     def argmax(self, contexts: Contexts, rewards: FloatArray) -> TablePolicy:
         """Return the first policy with the largest total reward."""
-        count, indices = self.table.shape[1], _indices(contexts)
-        totals = np.column_stack([np.bincount(indices, column, count) for column in rewards.T])
-        return self.policy(int(totals[np.arange(count), self.table].sum(axis=1).argmax()))
+        return self.policy(int(self._totals(contexts, rewards).argmax()))
+
+    def argmax_within(
+        self, contexts: Contexts, rewards: FloatArray, costs: FloatArray, low: float, high: float
+    ) -> TablePolicy | None:
+        """Return the best policy whose total cost is in (low, high], if there is one."""
+        cost = self._totals(contexts, costs)
+        inside = np.flatnonzero((low < cost) & (cost <= high))
+        if not len(inside):
+            return None
+        return self.policy(inside[self._totals(contexts, rewards)[inside].argmax()])
+
+    @cached_property
+    def _cells(self) -> IntArray:
+        """Each choice's position in a flat array [actions, contexts]."""
+        return self.table.astype(np.intp) * self.table.shape[1] + np.arange(self.table.shape[1])
+
+    def _totals(self, contexts: Contexts, rewards: FloatArray) -> FloatArray:
+        count, actions = self.table.shape[1], rewards.shape[1]
+        cells = _indices(contexts)[:, None] + count * np.arange(actions)
+        return np.bincount(cells.ravel(), rewards.ravel(), count * actions)[self._cells].sum(axis=1)
 
 
 def _indices(contexts: Contexts) -> IntArray:
