@@ -46,7 +46,7 @@ class Elimination:
         self._start_round(np.zeros(len(self._table)))
 
     def propose(self) -> TableProposal:
-        """Return the round's design. If the counts fall short of its plan, a little more follows."""
+        """Return the round's design. If the counts fall short of its plan, more follows."""
         drawn = int(self._counts.sum())
         size = self._planned - drawn if drawn < self._planned else math.ceil(_TOP_UP * drawn)
         return TableProposal(size, self._probabilities)

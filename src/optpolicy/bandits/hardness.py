@@ -43,16 +43,21 @@ def hardness(instance: Instance, epsilon: float = 0.0, solver: str = "dual") -> 
     return linear(weights, instance.features, directions / gaps[:, None])
 
 
-def uniform_cost(instance: Instance, epsilon: float = 0.0) -> float:
-    """Return ρ's objective at the design that plays every action equally often."""
+def policy_costs(instance: Instance, epsilon: float, probabilities: FloatArray) -> FloatArray:
+    """Return Var_p(π, π*)/max(Δ(π), ε)² for each policy; a design costs the largest of these."""
     weights = instance.context_probabilities
-    uniform = np.full(instance.mean_rewards.shape, 1 / instance.mean_rewards.shape[1])
     best, gaps, directions = _competition(instance, epsilon)
     if directions is None or instance.features is None:
-        variances = tabular_variances(weights, instance.policies, best, uniform)
+        variances = tabular_variances(weights, instance.policies, best, probabilities)
     else:
-        variances = linear_variances(weights, instance.features, directions, uniform)
-    return float((variances / gaps**2).max())
+        variances = linear_variances(weights, instance.features, directions, probabilities)
+    return variances / gaps**2
+
+
+def uniform_cost(instance: Instance, epsilon: float = 0.0) -> float:
+    """Return ρ's objective at the design that plays every action equally often."""
+    uniform = np.full(instance.mean_rewards.shape, 1 / instance.mean_rewards.shape[1])
+    return float(policy_costs(instance, epsilon, uniform).max())
 
 
 def _competition(

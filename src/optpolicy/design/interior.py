@@ -1,7 +1,7 @@
 """A primal-dual interior-point method for a linear design on a few cells and directions.
 
 It maximises t subject to h_k(p) ≥ t, where h_k = 1/‖y_k‖²_{A(p)⁻¹} is the precision of direction k.
-Precisions are concave and nearly linear in p, where variances have poles, so full Newton steps work.
+Precisions are concave and nearly linear in p, where variances have poles, so Newton steps work.
 """
 
 from dataclasses import dataclass

@@ -99,7 +99,8 @@ class TabularProblem:
         touched.ravel()[cells] = 1
         used = cell_masses(touched, reference) > 0
         used[~used.any(axis=1)] = True  # any design serves a context in which all agree
-        return cls(weights, reference, variances, usage, used, rows, len(table), least**2)
+        unit = float(least**2)
+        return cls(weights, reference, variances, usage, used, rows, len(table), unit)
 
     def reply(self, disagreements: FloatArray, share: float) -> tuple[FloatArray, float]:
         """Return the best design against λᵀ`usage`, and the lower bound that λ gives.

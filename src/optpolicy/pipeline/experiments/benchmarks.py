@@ -8,6 +8,9 @@ from optpolicy.common.registry import reference
 from optpolicy.pipeline.steps import Figure, Settings, Step
 
 BENCHMARKS: dict[str, str] = {
+    "rho_random": "optpolicy.benchmarks.design:random_policies",
+    "rho_near_optimal": "optpolicy.benchmarks.design:near_optimal_policies",
+    "rho_large": "optpolicy.benchmarks.design:large_class",
     "against_rage": "optpolicy.benchmarks.pricing:against_rage",
     "many_prices": "optpolicy.benchmarks.pricing:many_prices",
 }

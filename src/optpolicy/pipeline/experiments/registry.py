@@ -2,6 +2,7 @@
 
 from optpolicy.pipeline.experiments import (
     benchmarks,
+    designs,
     pricing,
     studies,
     subsidiary,
@@ -9,6 +10,7 @@ from optpolicy.pipeline.experiments import (
 from optpolicy.pipeline.steps import Settings
 
 EXPERIMENTS: dict[str, type[Settings]] = {
+    **designs.EXPERIMENTS,
     **subsidiary.EXPERIMENTS,
     **pricing.EXPERIMENTS,
     **benchmarks.EXPERIMENTS,
