@@ -21,7 +21,7 @@ from optpolicy.inference.results import (
     Subsidiary,
 )
 from optpolicy.inference.scores import Scores
-from optpolicy.inference.wald import Student, around
+from optpolicy.inference.wald import around
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 
@@ -85,7 +85,7 @@ def analyse(
         if "joint" in methods:
             own = bootstrap.outcome(outcome, estimates[:, outcome], errors[:, outcome])
             joint = bands.joint(primary, own, supremum, student, level, pair)
-        subsidiary.append(_subsidiary(table, outcome, student, level, methods, joint))
+        subsidiary.append(_subsidiary(catalogue, scores, table, outcome, level, methods, joint))
     values = primary_intervals(
         catalogue, scores.values[:, :, 0], primary, supremum, best, floor, alpha
     )
@@ -96,18 +96,19 @@ def analyse(
 
 
 def _subsidiary(
+    catalogue: Catalogue,
+    scores: Scores,
     table: Bands,
     outcome: int,
-    student: Student,
     alpha: float,
     methods: Collection[str],
     joint: tuple[Interval, Region] | None,
 ) -> Subsidiary:
     means, errors = table.estimates[:, outcome], table.errors[:, outcome]
-    estimate = around(means[table.best], errors[table.best], student.pointwise(alpha / 2))
-    u = student.pointwise((1 - contrast.FIRST_STAGE_SHARE) * alpha / 2)
+    estimate = around(means[table.best], errors[table.best], catalogue.student.pointwise(alpha / 2))
+    rewards = scores.values[:, :, outcome]
     intervals = {
-        "contrast": bands.envelope(means, errors, table.plausible, u),
+        "contrast": contrast.interval(catalogue, rewards, means, errors, table.plausible, alpha),
         "two_stage": bands.envelope(means, errors, table.kept, table.u),
         "one_step": estimate.interval,
     } | ({"joint": joint[0]} if joint else {})

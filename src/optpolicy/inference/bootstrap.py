@@ -15,7 +15,9 @@ from optpolicy.inference import kernels
 from optpolicy.inference.catalogue import Catalogue, batches
 from optpolicy.inference.kernels import Draws
 
-_MULTIPLIERS_AT_ONCE = 2**19
+_NUMBERS_AT_ONCE = 2**18
+_NORMALS_AT_ONCE = 2**14  # temporaries this small stay in the cache
+_LEAST_DRAWS_AT_ONCE = 64
 _LEAST_ERROR = 1e-4  # in units of the outcome's typical error: keeps rounding from being blown up
 
 
@@ -73,9 +75,9 @@ class Bootstrap:
 
         columns = [np.ones((rows, 1)), *map(self._standardised, range(outcomes))]
         loadings, contexts, units = _sources(catalogue, np.hstack(columns))
-        done, size = 0, max(_MULTIPLIERS_AT_ONCE // draws, 1)
+        done, size = 0, max(_NUMBERS_AT_ONCE // draws, 1)
         for batch, own in batches(units, size):
-            multipliers = rng.standard_normal((own[-1] + 1, draws), dtype=np.float32)
+            multipliers = normals(rng, int(own[-1]) + 1, draws)
             self._add((loadings[batch] / rows**0.5), contexts[batch], own, multipliers)
             done += len(batch)
             progress(done / len(units))
@@ -89,18 +91,34 @@ class Bootstrap:
         rules = self._catalogue.rules
         self._totals += np.bincount(units, loadings[:, 0]).astype(np.float32) @ multipliers
         scores = loadings[:, 1:].astype(np.float32).reshape(len(units), -1, rules.actions)
-        for group in range(len(rules.groups)):
-            bins = rules.locate(contexts, group)
-            kernels.scatter(self._histogram, bins, scores, units, multipliers)
+        for rows, bins in rules.locate(contexts):
+            kernels.scatter(self._histogram, bins, scores[rows], units[rows], multipliers)
 
     def outcome(self, outcome: int, means: FloatArray, errors: FloatArray) -> Outcome:
         """Return one outcome's draws beside its estimates. They are large: hold few at a time."""
         catalogue = self._catalogue
-        pieces = catalogue.rules.pieces(self._histogram[outcome])
+        rules, histogram = catalogue.rules, self._histogram[outcome]
+        pieces = np.empty((rules.piece_count, histogram.shape[2]), np.float32)
+        step = max(_NUMBERS_AT_ONCE // rules.piece_count, _LEAST_DRAWS_AT_ONCE)
+        for start in range(0, pieces.shape[1], step):
+            pieces[:, start : start + step] = rules.pieces(histogram[:, :, start : start + step])
         piece_means = catalogue.piece_means(self._standardised(outcome))
         kernels.centre(pieces, piece_means.astype(np.float32), self._totals)
         unit = catalogue.student.inflation * self._spreads[outcome] / len(self._scores) ** 0.5
         return Outcome(means, errors, pieces, catalogue.pairs, float(unit))
+
+
+def normals(rng: np.random.Generator, rows: int, draws: int) -> Draws:
+    """Return standard normals by Box and Muller's method, which vectorises: a third of the time."""
+    count = rows * draws
+    normal = np.empty(count + count % 2, np.float32)
+    for start in range(0, count, _NORMALS_AT_ONCE):
+        first, second = block = normal[start : start + _NORMALS_AT_ONCE].reshape(2, -1)
+        rng.random(dtype=np.float32, out=block)
+        radius, angle = np.sqrt(-2 * np.log(1 - first)), np.float32(2 * np.pi) * second
+        np.multiply(radius, np.cos(angle), out=first)
+        np.multiply(radius, np.sin(angle), out=second)
+    return normal[:count].reshape(rows, draws)
 
 
 def _sources(catalogue: Catalogue, values: FloatArray) -> tuple[FloatArray, IntArray, IntArray]:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference import kernels
-from optpolicy.inference.wald import Student
+from optpolicy.inference.wald import Student, deviations, skew_allowance
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 
@@ -42,6 +42,27 @@ class Catalogue:
         firsts = np.unique(_joined(pieces, pairs), return_index=True)[1]
         return pairs[np.sort(firsts)].astype(np.int32)
 
+    def upper_limit(
+        self,
+        rewards: FloatArray,
+        means: FloatArray,
+        errors: FloatArray,
+        multiplier: float,
+        among: BoolArray | bool = True,
+    ) -> float:
+        """Return the largest mean + multiplier × error among some policies, allowing for skew."""
+        limits = np.where(among, means + multiplier * errors, -np.inf)
+        top = int(limits.argmax())
+        allowance = skew_allowance(multiplier, self._skewness(rewards, top))
+        return float(limits[top] + allowance * errors[top])
+
+    def _skewness(self, rewards: FloatArray, policy: int) -> float:
+        """Return the skewness of one policy's mean of rewards [rows, arms]."""
+        arms = self.rules.policy(*self.pairs[policy].tolist()).predict(self.contexts)
+        sums = deviations(rewards[np.arange(len(arms)), arms], self.clusters)
+        length = np.linalg.norm(sums)
+        return float(((sums / length) ** 2) @ sums / length) if length else 0.0
+
     def piece_means(self, rewards: FloatArray) -> FloatArray:
         """Return each piece's share of the mean of rewards [rows, arms]."""
         return self.rules.pieces(self.rules.histogram(self.contexts, rewards)) / len(rewards)
@@ -72,11 +93,11 @@ class Catalogue:
         for rows, units in batches(clusters, _CLUSTERS_AT_ONCE):
             sizes, contexts = np.bincount(units).astype(float), self.contexts[rows]
             histogram = np.zeros((rules.bins, rules.actions, len(sizes)))
-            for group in range(len(rules.groups)):
-                bins = rules.locate(contexts, group)
-                for arm in range(rules.actions):
-                    flat = (bins * rules.actions + arm) * len(sizes) + units
-                    np.add.at(histogram.reshape(-1), flat, rewards[rows, arm])
+            for some, bins in rules.locate(contexts):
+                flat = bins.T.astype(np.intp) * rules.actions * len(sizes) + units[some]
+                for arm, column in enumerate(rewards[rows[some]].T):
+                    where = (flat + arm * len(sizes)).ravel()
+                    np.add.at(histogram.reshape(-1), where, np.tile(column, len(flat)))
             pieces = rules.pieces(histogram)
             kernels.centre(pieces, piece_means, sizes)
             total += kernels.squares(pieces, self.pairs, np.zeros(len(sizes)))

@@ -15,6 +15,8 @@ from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference import kernels
 from optpolicy.inference.bands import ROUNDING
 from optpolicy.inference.bootstrap import Outcome
+from optpolicy.inference.catalogue import Catalogue
+from optpolicy.inference.results import Interval
 from optpolicy.inference.wald import Student, tail_rank
 
 FIRST_STAGE_SHARE = 0.5
@@ -61,6 +63,23 @@ def plausible(
     tested = doubtful[np.argsort(-urgency[doubtful], kind="stable")[:affordable]]
     passed[tested] = _studentised_test(primary, best, floor, tested, student, level, progress)
     return passed
+
+
+def interval(
+    catalogue: Catalogue,
+    rewards: FloatArray,
+    means: FloatArray,
+    errors: FloatArray,
+    passed: BoolArray,
+    alpha: float,
+) -> Interval:
+    """Return the outermost limits of one subsidiary outcome among the policies that passed."""
+    u = catalogue.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
+    low, high = (
+        sign * catalogue.upper_limit(sign * rewards, sign * means, errors, u, passed)
+        for sign in (-1, 1)
+    )
+    return Interval(low, high)
 
 
 def _studentised_test(

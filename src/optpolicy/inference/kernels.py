@@ -13,7 +13,7 @@ Draws = NDArray[np.floating]
 
 _compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz", "nnan"})
 _RANK_TOLERANCE = 1e-10
-_BLOCK = 4  # tested policies whose running maxima fit the first-level cache together
+_BLOCK = 64  # rivals whose draws stay in the cache while all tested policies meet them
 
 
 @_compiled
@@ -51,13 +51,14 @@ def scatter(
     histogram: Draws, bins: IntArray, loadings: Draws, units: IntArray, multipliers: Draws
 ) -> None:
     """Add loadings [rows, outcomes, arms] times multipliers to [outcomes, bins, arms, draws]."""
-    for row in range(len(bins)):
-        source = multipliers[units[row]]
-        for outcome in range(loadings.shape[1]):
-            for arm in range(loadings.shape[2]):
-                loading, target = loadings[row, outcome, arm], histogram[outcome, bins[row], arm]
-                for draw in range(len(source)):
-                    target[draw] += loading * source[draw]
+    for group in range(bins.shape[1]):
+        for row in range(len(bins)):
+            source, where = multipliers[units[row]], bins[row, group]
+            for outcome in range(loadings.shape[1]):
+                for arm in range(loadings.shape[2]):
+                    loading, target = loadings[row, outcome, arm], histogram[outcome, where, arm]
+                    for draw in range(len(source)):
+                        target[draw] += loading * source[draw]
 
 
 @_compiled
@@ -111,13 +112,18 @@ def shortfalls(pieces: Draws, pairs: IntArray, top: Draws, gaps: Draws) -> IntAr
 def rival_maxima(rivals: Draws, tested: Draws, weights: Draws) -> Draws:
     """Return [tested, draws]: the maximum over rivals of weight × (rival − tested), or 0."""
     top = np.zeros_like(tested)
-    for start in range(0, len(tested), _BLOCK):
-        for rival in range(len(rivals)):
-            other = rivals[rival]
-            for policy in range(start, min(start + _BLOCK, len(tested))):
-                own, best, weight = tested[policy], top[policy], weights[policy, rival]
+    last = len(rivals) - 1
+    for start in range(0, len(rivals), _BLOCK):
+        for policy in range(len(tested)):
+            own, best, weight = tested[policy], top[policy], weights[policy]
+            for i in range(start, min(start + _BLOCK, len(rivals)), 4):  # four spare the stores
+                j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)
+                a, b, c, d = weight[i], weight[j], weight[k], weight[m]
                 for draw in range(len(own)):
-                    best[draw] = max(best[draw], weight * (other[draw] - own[draw]))
+                    x = own[draw]
+                    first = max(a * (rivals[i, draw] - x), b * (rivals[j, draw] - x))
+                    second = max(c * (rivals[k, draw] - x), d * (rivals[m, draw] - x))
+                    best[draw] = max(best[draw], max(first, second))
     return top
 
 

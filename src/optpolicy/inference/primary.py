@@ -12,7 +12,6 @@ from optpolicy.inference.bootstrap import Outcome
 from optpolicy.inference.catalogue import Catalogue
 from optpolicy.inference.kernels import Draws
 from optpolicy.inference.results import Interval, Primary
-from optpolicy.inference.wald import around
 
 
 def primary_intervals(
@@ -29,13 +28,22 @@ def primary_intervals(
     pointwise, uniform = student.pointwise(alpha / 2), student.supremum(supremum, alpha / 2, count)
     gains = []
     for arm in range(scores.shape[1]):
-        means, errors = catalogue.estimate(scores - scores[:, [arm]])
+        differences = scores - scores[:, [arm]]
+        means, errors = catalogue.estimate(differences)
         floored = np.sqrt(errors**2 + floor * primary.unit**2)
         copies = primary.largest(primary.weights(floored), origin=arm)
         lower = means - student.supremum(copies, alpha / 2, count) * floored
-        upper = means + pointwise * errors
-        gains.append(Interval(max(float(lower.max()), 0.0), max(float(upper.max()), 0.0)))
-    lower, upper = (primary.means + sign * primary.errors for sign in (-uniform, pointwise))
-    fitted = around(primary.means[best], primary.errors[best], uniform)
-    optimum = Interval(float(lower.max()), float(upper.max()))
-    return Primary(optimum, fitted.interval, tuple(gains), fitted.value)
+        upper = catalogue.upper_limit(differences, means, errors, pointwise)
+        gains.append(Interval(max(float(lower.max()), 0.0), max(upper, 0.0)))
+    means, errors = primary.means, primary.errors
+    upper = catalogue.upper_limit(scores, means, errors, pointwise)
+    optimum, fitted = (
+        -catalogue.upper_limit(-scores, -means, errors, uniform, np.arange(count) == policy)
+        for policy in ((means - uniform * errors).argmax(), best)
+    )
+    return Primary(
+        Interval(max(optimum, fitted), upper),
+        Interval(fitted, upper),
+        tuple(gains),
+        float(means[best]),
+    )

@@ -64,9 +64,22 @@ def around(value: float, error: float, multiplier: float) -> Estimate:
     return Estimate(value, float(error), Interval(value - margin, value + margin))
 
 
+def skew_allowance(multiplier: float, skewness: float) -> float:
+    """Return how many more standard errors an upper limit needs if the mean is skewed upwards.
+
+    This is the first Cornish–Fisher term for a studentised mean. It never draws a limit in.
+    """
+    return max(skewness, 0.0) * (2 * multiplier**2 + 1) / 6
+
+
+def deviations(row_scores: FloatArray, clusters: IntArray | None) -> FloatArray:
+    """Return each independent unit's total deviation from the mean."""
+    centred = row_scores - row_scores.mean()
+    return centred if clusters is None else np.bincount(clusters, centred).astype(float)
+
+
 def wald(row_scores: FloatArray, clusters: IntArray | None, alpha: float) -> Estimate:
     """Return the 1 − α interval for the mean of one score per row. Clusters are codes from 0."""
-    student, mean = Student.of(len(row_scores), clusters), row_scores.mean()
-    sums = row_scores - mean if clusters is None else np.bincount(clusters, row_scores - mean)
-    error = student.inflation * float(np.linalg.norm(sums)) / len(row_scores)
-    return around(mean, error, student.pointwise(alpha / 2))
+    student, rows = Student.of(len(row_scores), clusters), len(row_scores)
+    error = student.inflation * float(np.linalg.norm(deviations(row_scores, clusters))) / rows
+    return around(row_scores.mean(), error, student.pointwise(alpha / 2))

@@ -7,12 +7,14 @@ draws are all this one map, applied to different rewards.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csc_array
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
@@ -21,6 +23,7 @@ from optpolicy.policies.grid import Grid
 from optpolicy.policies.rules import Rule
 
 _ROUNDING = 1e-12
+_LOCATED_AT_ONCE = 2**19
 
 
 class RuleClass(ABC):
@@ -87,20 +90,33 @@ class RuleClass(ABC):
         """The number of bins in all histograms together."""
         return self._starts[-1]
 
-    def locate(self, contexts: Contexts, group: int) -> IntArray:
-        """Return each row's bin in one group's histogram, counting on from the groups before."""
-        columns = tuple(contexts[:, j].astype(np.intp) for j in self.groups[group])
-        return np.ravel_multi_index(columns, self._shapes[group]) + self._starts[group]
+    @cached_property
+    def _layout(self) -> tuple[IntArray, IntArray]:
+        """The columns [depth, groups] of each group, and their strides in its histogram."""
+        columns, strides = np.zeros((2, self.depth, len(self.groups)), np.int32)
+        for index, (group, shape) in enumerate(zip(self.groups, self._shapes, strict=True)):
+            columns[: len(group), index] = group
+            strides[: len(group), index] = [prod(shape[axis + 1 :]) for axis in range(len(group))]
+        return columns, strides
+
+    def locate(self, contexts: Contexts) -> Iterator[tuple[slice, IntArray]]:
+        """Yield some rows at a time, with their bins [rows, groups] in the joined histograms."""
+        step = max(_LOCATED_AT_ONCE // len(self.groups), 1)
+        starts = np.array(self._starts[:-1], np.int32)
+        for start in range(0, len(contexts), step):
+            codes, bins = np.ascontiguousarray(contexts[start : start + step], np.int32), starts
+            for columns, strides in zip(*self._layout, strict=True):
+                bins = bins + codes.take(columns, axis=1) * strides
+            yield slice(start, start + step), bins
 
     def histogram(self, contexts: Contexts, rewards: NDArray[Any]) -> NDArray[Any]:
-        """Sum rewards [rows, ...] by bin."""
-        columns = np.ascontiguousarray(rewards.reshape(len(rewards), prod(rewards.shape[1:])).T)
-        totals = np.zeros((len(columns), self.bins), rewards.dtype)
-        for group in range(len(self.groups)):
-            bins = self.locate(contexts, group)
-            for total, column in zip(totals, columns, strict=True):
-                np.add.at(total, bins, column)
-        return totals.T.reshape(self.bins, *rewards.shape[1:])
+        """Sum rewards [rows, actions] by bin."""
+        totals = np.zeros((self.bins, self.actions), rewards.dtype)
+        for rows, bins in self.locate(contexts):
+            ends = np.arange(0, bins.size + 1, bins.shape[1], dtype=np.int32)
+            entries = np.ones(bins.size, rewards.dtype), bins.ravel(), ends
+            totals += csc_array(entries, shape=(self.bins, len(bins))) @ rewards[rows]
+        return totals
 
     def by_group(self, histogram: NDArray[Any]) -> list[NDArray[Any]]:
         """Return each group's part of the histogram, with one axis for each of its covariates."""

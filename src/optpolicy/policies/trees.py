@@ -44,22 +44,22 @@ class Trees(RuleClass):
         """Each pair of covariates, and each covariate with itself."""
         return list(combinations_with_replacement(range(len(self.grid.covariates)), 2))
 
+    @cached_property
+    def _square(self) -> IntArray:
+        """The histogram's bin for each pair of the stumps' bins."""
+        joint = dict(zip(self.groups, self.by_group(np.arange(self.bins)), strict=True))
+        columns = range(len(self.grid.covariates))
+        return np.block(
+            [[joint[j, k] if j <= k else joint[k, j].T for k in columns] for j in columns]
+        )
+
     def _sides(self, histogram: NDArray[Any]) -> NDArray[Any]:
         """Return the stumps' histogram [bins, actions, sides, ...] within each side of a root."""
-        covariates = self.grid.covariates
-        joint = dict(zip(self.groups, self.by_group(histogram), strict=True))
-        parts = []
-        for child in range(len(covariates)):
-            tables = [
-                joint[root, child] if root <= child else joint[child, root].swapaxes(0, 1)
-                for root in range(len(covariates))
-            ]
-            everyone = tables[0].sum(axis=0)
-            yes = np.concatenate([c.sums(t) for c, t in zip(covariates, tables, strict=True)])
-            sides = np.zeros((2 + 2 * len(yes), *everyone.shape), histogram.dtype)
-            sides[0], sides[2::2], sides[3::2] = everyone, yes, everyone - yes
-            parts.append(np.moveaxis(sides, 0, 2))
-        return np.concatenate(parts)
+        by_root = self._stumps.by_group(histogram[self._square])
+        everyone, yes = by_root[0].sum(axis=0), self._stumps.region_sums(by_root)
+        sides = np.zeros((2 + 2 * len(yes), *everyone.shape), histogram.dtype)
+        sides[0], sides[2::2], sides[3::2] = everyone, yes, everyone - yes
+        return np.ascontiguousarray(np.moveaxis(sides, 0, 2))
 
     def pieces(self, histogram: NDArray[Any]) -> NDArray[Any]:
         """Turn totals [bins, actions, ...] into the total of each stump on each side."""
