@@ -33,7 +33,6 @@ MOST_REACH = 0.8
 _FALLBACK_SHARE = 0.1  # of δ, spent on the worst-case sample size
 _FIRST_SAMPLES_PER_ACTION = 20
 _MOST_RIVALS = 24
-_DOUBT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +75,8 @@ class Outlook:
         self.variances = (squares + squares[0] + first * 2 * problem.actions * worst) / samples
         """The mean of D² for the leader and for each rival, each with the leader's added."""
         errors = np.sqrt(self.variances / samples)
-        self.gaps = np.maximum((scores[0] - scores) / samples - _DOUBT * errors, 0)
-        """Their gaps, less what chance could explain."""
+        self.gaps = np.maximum((scores[0] - scores) / samples - errors, 0)
+        """Their gaps, less one standard error."""
 
 
 class OracleRule:
@@ -113,7 +112,7 @@ class OracleRule:
     @property
     def certified_epsilon(self) -> float:
         """How far the recommendation may be from the best, at every look at once. It never grows."""
-        return self.evidence.certified * self.problem.width
+        return max(self.evidence.certified, 0) * self.problem.width
 
     @cached_property
     def outlook(self) -> Outlook:

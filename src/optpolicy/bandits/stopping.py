@@ -15,16 +15,14 @@ from optpolicy.bandits.rewards import Moments, curvature
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.finite import TablePolicy
 
-# Guesses of gap + ε, in standard errors of one sample for each unknown. The prior is a half-Cauchy
-# law for the usual sizes, with a share spread evenly over all orders of magnitude.
+# Guesses of gap + ε, in standard errors of one sample for each unknown. The prior is flat in the
+# logarithm over the usual sizes, with a share spread evenly over all orders of magnitude.
 _EFFECTS = 4 * 2 ** (-np.arange(48) / 2)
-_USUAL = _EFFECTS / (_EFFECTS**2 + 0.25**2)
-_LOG_PRIOR = np.log(0.75 * _USUAL / _USUAL.sum() + 0.25 / len(_EFFECTS))
+_USUAL = 1 / ((1 + (0.07 / _EFFECTS) ** 2) * (1 + (_EFFECTS / 1.5) ** 4))
+_LOG_PRIOR = np.log(0.8 * _USUAL / _USUAL.sum() + 0.2 / len(_EFFECTS))
 
-SAMPLES_PER_CELL = 4
-_LEAST_GROWTH, _MOST_GROWTH, _SHARE_OF_REMAINDER = 0.03, 0.5, 0.4
-_DOUBT = 1.0
-_K = 2
+SAMPLES_PER_CELL = 5
+_LEAST_GROWTH, _MOST_GROWTH, _SHARE_OF_REMAINDER = 0.04, 1.0, 0.5
 
 
 def next_size(samples: int, remaining: float) -> float:
@@ -90,16 +88,13 @@ class ListedRule:
         errors = np.sqrt(self.contrasts.variances(self.seen.counts + 0.25, self.noise))
         gaps = self.values[self._leader] - self.values[self.rivals]
         lacking = np.maximum(self._threshold - self._evidence(), 1)
-        return 2 * lacking / np.maximum(gaps + self._epsilon, _DOUBT * errors) ** 2
+        return 2 * lacking / np.maximum(gaps + self._epsilon, errors) ** 2
 
     def batch_size(self, probabilities: FloatArray) -> int:
         """Return how many samples to draw from these probabilities before the next look."""
         shares = self.problem.weights[:, None] * probabilities
         remaining = (self.needs() * self.contrasts.variances(shares, self.noise)).max()
-        # With k samples a cell, uneven counts waste about 1/k of a batch. Weigh that against the
-        # half batch by which the last look comes late.
-        unknowns = self.model.unknowns(shares)
-        least = max(SAMPLES_PER_CELL * unknowns, np.sqrt(_K * unknowns * self.samples))
+        least = SAMPLES_PER_CELL * self.model.unknowns(shares)
         return int(max(next_size(self.samples, remaining), least))
 
     def _fit(self) -> None:

@@ -17,7 +17,7 @@ from optpolicy.common.arrays import FloatArray
 
 _STEPS = 20
 _MOST_OFFLINE = 2_000
-_UNKNOWN_RIVALS = 0.3
+_UNKNOWN_RIVALS = 0.1
 _HEDGE = 0.03
 
 

@@ -1,0 +1,116 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from optpolicy.bandits.resumable import ResumableTracking
+from optpolicy.common.errors import InputError
+from optpolicy.policies.registry import policy_class
+
+
+def people(count, rng, columns="abcd"):
+    return pd.DataFrame(rng.random((count, len(columns))), columns=list(columns))
+
+
+def build(kind="stump", epsilon=0.5, reward_range=(-5.0, 5.0), past=None):
+    frame = people(200, np.random.default_rng(0))
+    rules = policy_class(kind, frame, 3, cuts={name: [0.25, 0.5, 0.75] for name in frame})
+    contexts = rules.grid.encode(frame if past is None else past)
+    return ResumableTracking(rules, contexts, reward_range, delta=0.05, epsilon=epsilon)
+
+
+def play(learner, proposal, count, rng):
+    """Action 0 is best where a > ½ and action 1 elsewhere. The rows come sorted by `a`."""
+    frame = people(count, rng).sort_values("a")
+    contexts = learner.problem.policies.grid.encode(frame)
+    probabilities = proposal.probabilities(contexts)
+    assert probabilities.min(initial=1) >= proposal.floor >= 0.25 / 3
+    assert np.allclose(probabilities.sum(axis=1), 1)
+    actions = rng.multinomial(1, probabilities).argmax(axis=1)
+    means = np.where(actions == (frame.a <= 0.5), 0.6, 0.35)
+    return contexts, actions, 10.0 * (rng.random(count) < means) - 5
+
+
+def finds_the_split(learner):
+    frame = people(500, np.random.default_rng(1))
+    choices = learner.recommend().predict(learner.problem.policies.grid.encode(frame))
+    return (choices == (frame.a <= 0.5)).all()
+
+
+def stored(learner, **arguments):
+    document, arrays = learner.state()
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    file.seek(0)
+    again = build(**arguments)
+    again.restore(json.loads(json.dumps(document, allow_nan=False)), np.load(file))
+    return again
+
+
+@pytest.mark.parametrize("kind", ["stump", "tree"])
+def test_a_learner_stored_after_every_step_equals_one_that_never_was(kind):
+    kept, reloaded, rng = build(kind), build(kind), np.random.default_rng(2)
+    for count in (1, 3, 0, 50, 900, 2000):
+        proposal = kept.propose()
+        text = json.dumps(reloaded.proposal_to_dict(reloaded.propose()), allow_nan=False)
+        assert json.loads(text) == kept.proposal_to_dict(proposal)
+        units = play(kept, proposal, count, rng)
+        kept.observe_units(proposal, *units, np.random.default_rng(count))
+        copy = reloaded.proposal_from_dict(json.loads(text))
+        reloaded.observe_units(copy, *units, np.random.default_rng(count))
+        reloaded = stored(reloaded, kind=kind)
+    assert reloaded.state()[0] == kept.state()[0]
+    assert reloaded.rule.samples == 2954
+
+
+def test_late_batches_certify_the_best_rule_and_the_bound_never_grows():
+    learner, rng, waiting, bounds = build(), np.random.default_rng(3), [], [10.0]
+    while not learner.stopped:
+        assert 0 < learner.rule.remaining_samples() <= learner.rule.worst_case_samples
+        proposal = learner.propose()
+        waiting.append((proposal, *play(learner, proposal, 300, rng)))
+        if len(waiting) > 3:
+            learner.observe_units(*waiting.pop(0), rng)
+            bounds.append(learner.rule.certified_epsilon)
+    assert bounds == sorted(bounds, reverse=True)
+    assert bounds[-1] <= 0.5 < bounds[-2]
+    assert learner.rule.remaining_samples() == 0
+    assert finds_the_split(learner)
+
+
+def test_a_misleading_offline_sample_costs_no_correctness():
+    rng = np.random.default_rng(4)
+    learner = build(past=people(5, rng) / 10)
+    while not learner.stopped:
+        proposal = learner.propose()
+        learner.observe_units(proposal, *play(learner, proposal, proposal.size, rng), rng)
+    assert finds_the_split(learner)
+
+
+@pytest.mark.parametrize("kind", ["stump", "tree"])
+def test_one_huge_batch_leaves_a_small_state(kind):
+    learner, rng = build(kind), np.random.default_rng(5)
+    proposal = learner.propose()
+    learner.observe_units(proposal, *play(learner, proposal, 30_000, rng), rng)
+    assert learner.stopped
+    assert len(learner.state()[1]["contexts"]) <= learner.problem.policies.bins < 4**4
+
+
+def test_bad_input_is_refused_and_changes_nothing():
+    learner, rng = build(), np.random.default_rng(6)
+    proposal = learner.propose()
+    contexts, actions, rewards = play(learner, proposal, 500, rng)
+    for wrong in (5.1, np.nan):
+        rewards[-1] = wrong
+        with pytest.raises(InputError, match="between -5 and 5"):
+            learner.observe_units(proposal, contexts, actions, rewards, rng)
+    assert learner.rule.samples == 0
+    document, arrays = learner.state()
+    with pytest.raises(InputError, match="format_version 2"):
+        learner.restore(document | {"format_version": 2}, arrays)
+    with pytest.raises(InputError, match="epsilon must be positive"):
+        build(epsilon=0)
+    with pytest.raises(InputError, match="reward range"):
+        build(reward_range=(1, 1))
