@@ -48,6 +48,7 @@ def assert_clean(table):
         CLEAN.replace("\n", "\r"),
         CLEAN.replace(",", " , "),
         CLEAN.replace("1200.25", '"1,200.25"'),
+        CLEAN.replace("1200.25", "1\u202f200.25"),
         CLEAN.replace("id,arm,cost", " ID,Arm ,COST"),
         CLEAN.replace(",1\n", ",Yes\n").replace(",0\n", ",no\n"),
         CLEAN.replace(",1\n", ",TRUE\n").replace(",0\n", ",FALSE\n"),

@@ -117,14 +117,20 @@ def test_a_stray_word_is_refused_unless_the_column_is_declared_categorical(plant
     [
         ("arm", "Drgu", "'Drgu' is too small: it has 1 usable"),
         ("cost", np.inf, "row 5, which is infinite"),
+        ("age", [50, 51], "lists or records"),
         ("age", "fifty", "'fifty' in row 5"),
     ],
 )
 def test_one_bad_cell_is_named(planted, column, cell, message):
     frame = planted.astype(object)
-    frame.loc[5, column] = cell
+    frame.at[5, column] = cell
     with pytest.raises(InputError, match=message):
         trial(frame)
+
+
+def test_dates_do_not_become_categories(planted):
+    with pytest.raises(InputError, match="dates or times"):
+        trial(planted.assign(age=pd.to_datetime(planted.age, unit="D")))
 
 
 def test_stata_value_labels_name_the_arms(run, planted, result, tmp_path):

@@ -61,7 +61,7 @@ class Table:
     def text(self, name: str) -> pd.Series:
         """Return the cells as typed, without outer spaces; an empty cell is "". For identifiers."""
         column = self.column(name)
-        codes, values = pd.factorize(column)
+        codes, values = self._distinct(column)
         texts = [value.strip() if isinstance(value, str) else spell(value) for value in values]
         return pd.Series(np.array([*texts, ""], object)[codes], column.index, name=column.name)
 
@@ -71,7 +71,7 @@ class Table:
         Spellings that differ in case or spaces are one category, which takes the commonest.
         """
         column = self.column(name)
-        codes, values = pd.factorize(column)
+        codes, values = self._distinct(column)
         keys = [fold(value) for value in values]
         counts = np.bincount(codes[codes >= 0], minlength=len(values))
         ranked = sorted(zip(counts, map(spell, values), keys, strict=True))
@@ -94,7 +94,7 @@ class Table:
             values[words.index] = truth
         elif len(words):
             stray = words[truth.isna()] if truth.isna().any() else words
-            only_words = truth.isna().all() and np.isnan(values).all()
+            only_words = truth.nunique() < 2 and np.isnan(values).all()
             raise self._not_a_number(
                 column, np.isin(codes, stray.index), coded if only_words else ""
             )
@@ -123,6 +123,15 @@ class Table:
             f"in row {column.index[first]}" + f" (and {others:,} more such rows)" * (others > 0)
         )
 
+    def _distinct(self, column: pd.Series) -> tuple[IntArray, pd.Index]:
+        try:
+            return pd.factorize(column)
+        except (TypeError, NotImplementedError):
+            raise InputError(
+                f"Column {column.name!r} of {self.source} holds lists or records, where each cell "
+                "must be one value."
+            ) from None
+
     def _parse(
         self, column: pd.Series, missing: Collection[object]
     ) -> tuple[IntArray, FloatArray, pd.Series]:
@@ -130,12 +139,16 @@ class Table:
 
         The numbers end with a NaN, which the index −1 of an empty cell picks.
         """
-        codes, cells = pd.factorize(column)
+        codes, cells = self._distinct(column)
+        if cells.inferred_type.startswith(("date", "time")):
+            raise InputError(
+                f"Column {column.name!r} of {self.source} holds dates or times. Turn them into "
+                "numbers, such as days since the start."
+            )
         if pd.api.types.is_numeric_dtype(cells):
             values, words = np.array(cells, dtype=float), pd.Series([], dtype=str)
         else:
-            text = pd.Series(cells.astype(str)).str.normalize("NFKC").str.strip().str.lower()
-            text = text.str.replace("−", "-")
+            text = _in_plain_letters(pd.Series(cells.astype(str)))
             text = text.mask(text.isin([*MISSING_WORDS, *map(fold, missing)]), "")
             typed = np.zeros(len(cells), bool)
             if not pd.api.types.is_string_dtype(cells):  # a spreadsheet's numbers need no mark
@@ -189,6 +202,13 @@ class Table:
         nearest = suggestion(name, self.names) or f" Its columns are {listing(self.names, 20)}."
         separator = " If they run together, pass --separator." * (self.frame.shape[1] == 1)
         return nearest + separator + self.advice
+
+
+def _in_plain_letters(text: pd.Series) -> pd.Series:
+    """Respell typographic minus signs, spaces and digits, in lower case without outer spaces."""
+    if text.str.contains("[^ -~]").any():  # normalising is slow, and seldom needed
+        text = text.str.normalize("NFKC").str.replace("−", "-")
+    return text.str.strip().str.lower()
 
 
 def _plain(text: pd.Series, mark: str) -> pd.Series:

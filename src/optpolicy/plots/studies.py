@@ -13,6 +13,7 @@ from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.plots.style import BLACK, BLUE, GREY, VERMILION, method_style, panels
 
 _PLAIN: dict[str, Any] = {"parse_math": False}  # users' dollar signs are not formulas
+_BAR: dict[str, Any] = {"lw": 2.2, "marker": "|", "ms": 8, "mew": 1.6, "solid_capstyle": "butt"}
 
 
 def intervals(table: pd.DataFrame) -> Figure:
@@ -20,13 +21,15 @@ def intervals(table: pd.DataFrame) -> Figure:
     outcomes = [rows for _, rows in table.groupby("outcome", sort=False)]
     heights = [len(rows) + 0.5 for rows in outcomes]
     height = 0.21 * sum(heights) + 0.8 * len(heights)
-    figure, axes = panels(len(heights), height=height, height_ratios=heights)
+    figure, axes = panels(
+        len(heights), height=height, height_ratios=heights, gridspec_kw={"hspace": 0.08}
+    )
     for axis, rows in zip(axes, outcomes, strict=True):
         for position, row in enumerate(rows.to_dict("records")):
             colour = GREY if row["method"] == "wald" else method_style(row["method"])["color"]
             line = "-" if row["trusted"] else ":"
             ends = [row["low"], row["high"]]
-            axis.plot(ends, [position] * 2, line, color=colour, lw=2.2, marker="|", ms=8, mew=1.6)
+            axis.plot(ends, [position] * 2, line, color=colour, **_BAR)
         labels = [_label(row) for row in rows.to_dict("records")]
         axis.set_yticks(range(len(rows)), labels, **_PLAIN)
         axis.set_ylim(len(rows) - 0.4, -0.6)

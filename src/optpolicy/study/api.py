@@ -25,7 +25,7 @@ def infer(
     subsidiary: str | Sequence[str] | None = None,
     covariates: str | Sequence[str] | None = None,
     policies: str | None = None,
-    probabilities: Mapping[Any, float] | str | None = None,
+    probabilities: Mapping[Any, float | str] | str | None = None,
     seed: int | None = None,
     study: str | PathLike[str] | None = None,
     progress: Progress | None = None,

@@ -45,7 +45,9 @@ class FittedPolicy:
         """Return the arm for each row of a frame that has the study's covariates."""
         if not isinstance(frame, pd.DataFrame):
             raise InputError("The new rows must be a pandas data frame with the covariates.")
-        arms = self._rule.predict(self._grid.encode(self._covariates(frame))) if len(frame) else []
+        if not len(frame):
+            return pd.Series([], frame.index, dtype=object, name="arm")
+        arms = self._rule.predict(self._grid.encode(self._covariates(frame)))
         return pd.Series(np.array(self._labels, object)[arms], frame.index, name="arm")
 
     def _covariates(self, frame: pd.DataFrame) -> pd.DataFrame:

@@ -53,6 +53,12 @@ def _by_column(missing: Any) -> Any:
     return missing if isinstance(missing, Mapping) else {EVERY_COLUMN: missing}
 
 
+def _by_arm(stated: Any) -> dict[Any, Any]:
+    if not hasattr(stated, "items"):  # a pandas series will do
+        raise ValueError("Give each arm's label and probability, or the name of a column.")
+    return dict(stated.items())
+
+
 def _sum_to_one(stated: dict[str, float]) -> dict[str, float]:
     _refuse_repeats(list(stated), "The arm {!r} is listed twice.")
     total = sum(stated.values())
@@ -68,7 +74,12 @@ Name = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Names = Annotated[list[Name], BeforeValidator(_listed)]
 Probability = Annotated[float, Field(gt=0, lt=1), BeforeValidator(_fraction)]
 Probabilities = Annotated[
-    Annotated[dict[Name, Probability], AfterValidator(_sum_to_one), Tag("by_arm")]
+    Annotated[
+        dict[Name, Probability],
+        BeforeValidator(_by_arm),
+        AfterValidator(_sum_to_one),
+        Tag("by_arm"),
+    ]
     | Annotated[Name, Tag("column")],
     Discriminator(lambda value: "column" if isinstance(value, str) else "by_arm"),
 ]

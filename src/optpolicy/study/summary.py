@@ -155,7 +155,7 @@ class Findings:
 
     @cached_property
     def _binary(self) -> list[bool]:
-        return np.isin(self.trial.outcomes, (0, 1)).all(axis=0).tolist()
+        return [bool(np.isin(values, (0, 1)).all()) for values in self.trial.outcomes.T]
 
     @property
     def _signs(self) -> FloatArray:

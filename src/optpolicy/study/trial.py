@@ -9,7 +9,7 @@ import pandas as pd
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.inference.crossfit import FOLDS, MAX_COLUMNS
-from optpolicy.study import doubts
+from optpolicy.study import doubts, wording
 from optpolicy.study.arms import LEFT_OUT, MISSING, assign_arms, stated_probabilities
 from optpolicy.study.spec import Study
 from optpolicy.study.variables import CLUSTER, COVARIATE, OUTCOME, PROBABILITY, TREATMENT
@@ -36,8 +36,8 @@ class Trial:
 
     @property
     def spoken(self) -> list[str]:
-        """The labels as a rule says them: "then arm 2" is clearer than "then 2"."""
-        return [f"arm {label}" if label.isdecimal() else label for label in self.labels]
+        """The labels as a rule says them."""
+        return [wording.spoken(label) for label in self.labels]
 
     def regressors(self) -> FloatArray:
         """Return the covariates as numbers, with an indicator for each category."""
@@ -58,7 +58,7 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
     needed |= {role: name for role, name in optional.items() if name}
     absent = variables[list(needed)].isna()
     used = (arms >= 0) & ~absent.any(axis=1).to_numpy()
-    exclusions = {
+    exclusions: dict[str, Any] = {
         "rows_read": len(variables),
         "no_treatment": int((arms == MISSING).sum()),
         "other_arms": int((arms == LEFT_OUT).sum()),

@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+_FINEST = 1e-6  # so that a constant outcome does not show its rounding errors
 _ADVICE = {
     "contrast": "use this one",
     "joint": "also valid, usually wider",
@@ -43,9 +44,9 @@ class Wording:
     def number(self, outcome: str, value: float, unit: str = "%") -> str:
         """Return a value with the digits that the outcome's intervals warrant."""
         factor = self.factor(outcome)
-        arms = self.summary["arms"].values()
-        width = max(high - low for low, high in (a["everyone"][outcome]["interval"] for a in arms))
-        decimals = min(max(1 - floor(log10(factor * width)), 0), 15) if width > 0 else 2
+        ends = [arm["everyone"][outcome]["interval"] for arm in self.summary["arms"].values()]
+        width = max(max(high - low, abs(high) * _FINEST) for low, high in ends)
+        decimals = max(1 - floor(log10(factor * width)), 0) if width else 0
         return f"{factor * value:z,.{decimals}f}" + unit * (factor == 100)
 
     def span(self, outcome: str, interval: Sequence[float], unit: str = "%") -> str:
@@ -71,7 +72,7 @@ class Wording:
     def benefit(self) -> str:
         """Return whether the data show that the best rule beats giving everyone the same arm."""
         gains = self.summary["primary"]["gain_over_everyone"]
-        unbeaten = [label for label, (low, _) in gains.items() if low <= 0]
+        unbeaten = [spoken(label) for label, (low, _) in gains.items() if low <= 0]
         name = self.name(self.primary)
         if not unbeaten:
             return f"The best rule does better on {name} than giving everyone any one arm."
@@ -108,6 +109,11 @@ class Wording:
     def _quantity(self, outcome: str) -> str:
         binary = self.summary["outcomes"][outcome]["binary"]
         return f"the {'rate' if binary else 'mean'} of {self.name(outcome)}"
+
+
+def spoken(label: str) -> str:
+    """Return an arm's label as a sentence says it: "then arm 2" is clearer than "then 2"."""
+    return f"arm {label}" if label.isdecimal() else label
 
 
 def interval_table(summary: Mapping[str, Any]) -> pd.DataFrame:
