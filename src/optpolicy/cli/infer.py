@@ -1,13 +1,21 @@
 """`optpolicy infer`: from a trial's table to intervals, a rule and a report."""
 
-import csv
 import json
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from optpolicy.cli.table_options import Decimal, Encoding, Separator, Sheet, SkipRows, table_format
+from optpolicy.cli.table_options import (
+    Decimal,
+    Encoding,
+    Separator,
+    Sheet,
+    SkipRows,
+    grouped,
+    items,
+    table_format,
+)
 from optpolicy.common.errors import InputError
 
 _QUESTION, _TRIAL, _METHOD, _OUTPUT = "The question", "The trial", "The method", "Output"
@@ -103,15 +111,15 @@ def infer(
             format=layout.model_dump(exclude_unset=True),
             treatment=treatment,
             primary=primary,
-            subsidiary=_items(subsidiary),
-            covariates=_items(covariates),
+            subsidiary=items(subsidiary),
+            covariates=items(covariates),
             policies=policies,
             lower_is_better=lower_is_better or None,
             probabilities=_probabilities(probabilities),
             cluster=cluster,
-            arms=_grouped(arms, ""),
-            missing=_grouped(missing, "*"),
-            categorical=_items(categorical),
+            arms=grouped(arms, ""),
+            missing=grouped(missing, "*"),
+            categorical=items(categorical),
             alpha=alpha,
             simultaneous=simultaneous or None,
             cut_points=cut_points,
@@ -126,28 +134,11 @@ def infer(
         typer.echo(f"Wrote {report}", err=True)
 
 
-def _items(values: list[str] | None) -> list[str] | None:
-    """Split at commas, but for those inside double quotes. An option may also be repeated."""
-    if not values:
-        return None
-    rows = csv.reader([" ".join(value.split()) for value in values], skipinitialspace=True)
-    return [item.strip() for row in rows for item in row if item.strip()]
-
-
-def _grouped(values: list[str] | None, default: str) -> dict[str, list[str]] | None:
-    """Gather NAME=CODE items by name. A bare code goes under `default`, or else under itself."""
-    groups: dict[str, list[str]] = {}
-    for item in _items(values) or ():
-        name, _, code = item.rpartition("=")
-        groups.setdefault(name.strip() or default or code, []).append(code)
-    return groups or None
-
-
 def _probabilities(text: str | None) -> dict[str, str] | str | None:
     if text is None or "=" not in text:
         return text
     stated = {}
-    for item in _items([text]) or ():
+    for item in items([text]) or ():
         arm, _, probability = item.rpartition("=")
         if not arm or arm in stated:
             raise InputError(

@@ -1,5 +1,6 @@
 """The options of every command that reads a table."""
 
+import csv
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -35,3 +36,20 @@ def table_format(
     }
     given = {name: value for name, value in options.items() if value is not None}
     return validate(TableFormat, given, "The table's format")
+
+
+def items(values: list[str] | None) -> list[str] | None:
+    """Split at commas, but for those inside double quotes. An option may also be repeated."""
+    if not values:
+        return None
+    rows = csv.reader([" ".join(value.split()) for value in values], skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()]
+
+
+def grouped(values: list[str] | None, default: str) -> dict[str, list[str]] | None:
+    """Gather NAME=CODE items by name. A bare code goes under `default`, or else under itself."""
+    groups: dict[str, list[str]] = {}
+    for item in items(values) or ():
+        name, _, code = item.rpartition("=")
+        groups.setdefault(name.strip() or default or code, []).append(code)
+    return groups or None
