@@ -7,7 +7,8 @@ from optpolicy.common.validation import validate
 from optpolicy.pipeline.experiments.instances import InstanceSpec, design_step, instance_step
 from optpolicy.pipeline.tasks import design_studies
 from optpolicy.pipeline.tasks.designs import solve
-from optpolicy.pipeline.tasks.instances import build, read
+from optpolicy.pipeline.tasks.instances import build
+from optpolicy.planning.instance_files import read_document
 
 MANY_ACTIONS = "examples/instances/many_actions.json"
 
@@ -22,10 +23,12 @@ def test_a_generated_instance_reaches_its_design():
 
 def test_a_file_in_the_current_folder_comes_before_a_shipped_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert read(**instance_step(InstanceSpec(file=MANY_ACTIONS)).files)["kind"] == "tabular"
+    assert (
+        read_document(**instance_step(InstanceSpec(file=MANY_ACTIONS)).files)["kind"] == "tabular"
+    )
     (tmp_path / MANY_ACTIONS).parent.mkdir(parents=True)
     (tmp_path / MANY_ACTIONS).write_text('{"kind": "mine"}', encoding="utf-8-sig")
-    assert read(**instance_step(InstanceSpec(file=MANY_ACTIONS)).files) == {"kind": "mine"}
+    assert read_document(**instance_step(InstanceSpec(file=MANY_ACTIONS)).files) == {"kind": "mine"}
 
 
 def test_different_instances_never_share_an_artifact():
@@ -52,7 +55,7 @@ def test_a_bad_spec_names_its_cause(spec, cause):
 
 
 def test_each_designs_costliest_competitor_is_shown(root):
-    document = read(root / MANY_ACTIONS)
+    document = read_document(root / MANY_ACTIONS)
     table = design_studies.beside_uniform(document, solve(document, "many", 0)).groupby("design")
     assert table["cost"].max().tolist() == pytest.approx([3212.5, 32_000], rel=2e-4)
     assert table["share"].sum().tolist() == pytest.approx([1, 1])

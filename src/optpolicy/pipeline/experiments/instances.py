@@ -18,7 +18,8 @@ GENERATORS = {
     name: f"optpolicy.bandits.generators:{name}"
     for name in ("hard", "many_actions", "arms", "soare")
 }
-_TASKS = "optpolicy.pipeline.tasks.instances"
+_READ = "optpolicy.planning.instance_files:read_document"
+_BUILD = "optpolicy.pipeline.tasks.instances:build"
 
 
 class InstanceSpec(Strict):
@@ -76,10 +77,10 @@ def instance_step(spec: InstanceSpec) -> Step:
     name = _artifact_name(spec)
     if spec.file is not None:
         files = {"path": _locate(spec.file)}
-        return Step("instances", name, f"{_TASKS}:read", files=files, document=True, seconds=0.1)
+        return Step("instances", name, _READ, files=files, document=True, seconds=0.1)
     generator = reference(str(spec.generator), GENERATORS, "generator")
     parameters: dict[str, Any] = {"generator": generator, "arguments": spec.arguments}
-    return Step("instances", name, f"{_TASKS}:build", parameters, document=True, seconds=0.1)
+    return Step("instances", name, _BUILD, parameters, document=True, seconds=0.1)
 
 
 def design_step(spec: InstanceSpec, epsilon: float) -> Step:

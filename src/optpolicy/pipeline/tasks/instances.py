@@ -1,8 +1,6 @@
-"""The first stage: instances as documents."""
+"""The first stage: generated instances as documents."""
 
-import json
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError, validate_call
@@ -10,17 +8,6 @@ from pydantic import ValidationError, validate_call
 from optpolicy.bandits.instances import Instance, parse_instance
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
-
-
-def read(path: Path) -> dict[str, Any]:
-    """Return the document in an instance file. The steps that use it check it for their kind."""
-    try:
-        document = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path} is not valid JSON: {error}.") from error
-    if not isinstance(document, dict):
-        raise InputError(f"{path} must hold a JSON object with a 'kind'.")
-    return document
 
 
 def generate(generator: str, arguments: Mapping[str, Any]) -> Instance:
