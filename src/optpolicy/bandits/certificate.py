@@ -111,7 +111,7 @@ class OracleRule:
 
     @property
     def certified_epsilon(self) -> float:
-        """How far the recommendation may be from the best, at every look at once. It never grows."""
+        """A bound on the recommendation's gap that holds at all looks at once, and never grows."""
         return max(self.evidence.certified, 0) * self.problem.width
 
     @cached_property

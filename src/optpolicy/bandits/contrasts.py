@@ -66,7 +66,7 @@ class Contrasts(Protocol):
 
 
 class CellContrasts:
-    """Contrasts with no model: ν_c times a difference of two cells' means, where policies differ."""
+    """With no model: Σ ν_c · (a difference of two cells' means) where the policies differ."""
 
     def __init__(self, weights: FloatArray, actions: int, leader: IntArray, rivals: IntArray):
         differ = (rivals != leader) & (weights > 0)

@@ -10,10 +10,11 @@ class Exp4(RegretMinimiser):
     """Exponential weights over the policies.
 
     The learning rate and the least action probability are multiples of sqrt(log|Π|/(|A|t)).
+    Within a factor of 4 of 1, these multiples stopped soonest on the tabular example instances.
     """
 
-    learning = 1.0
-    exploration = 1.0
+    learning = 0.25
+    exploration = 4.0
 
     def mixture(self, regrets: FloatArray, samples: int) -> tuple[FloatArray, float]:
         """Return weights in proportion to exp(−η · cumulative regret)."""

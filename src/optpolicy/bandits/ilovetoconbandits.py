@@ -13,9 +13,10 @@ class ILoveToConBandits(RegretMinimiser):
     """A mixture of low regret under which good policies have estimates of low variance.
 
     The least action probability is `exploration` times the paper's μ, and `leniency` is its ψ.
+    Of ¼, 1, 4 and of 1, 10, 100, these stopped soonest on the tabular example instances.
     """
 
-    exploration = 1.0
+    exploration = 4.0
     leniency = 100.0
 
     def mixture(self, regrets: FloatArray, samples: int) -> tuple[FloatArray, float]:

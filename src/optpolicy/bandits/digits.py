@@ -1,0 +1,28 @@
+"""Handwritten digits as a bandit: see an image, name a digit, and learn only if that was right.
+
+The 1,797 images are scikit-learn's copy of the UCI optical digits (Alpaydin and Kaynak 1998).
+"""
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_digits
+
+from optpolicy.bandits.environment import Population
+from optpolicy.bandits.instances import Noise
+from optpolicy.bandits.problem import Problem
+from optpolicy.policies.registry import policy_class
+
+_DIGITS = 10
+
+
+def digits(policies: str, cuts: int) -> tuple[Problem, Population]:
+    """Return the problem and its world. The covariates are the ink in each of 4 × 4 squares."""
+    data = load_digits()
+    ink = data.images.reshape(-1, 4, 2, 4, 2).sum(axis=(2, 4)).reshape(-1, 16)
+    names = [f"row {row} column {column}" for row in range(1, 5) for column in range(1, 5)]
+    frame = pd.DataFrame(ink, columns=names)
+    rules = policy_class(policies, frame, _DIGITS, cuts)
+    contexts, weights = rules.grid.encode(frame), np.full(len(frame), 1 / len(frame))
+    problem = Problem(rules, _DIGITS, contexts, weights, 0.5, (0.0, 1.0), bounded=True)
+    rewards = np.eye(_DIGITS)[data.target]
+    return problem, Population(contexts, weights, rewards, Noise(kind="bernoulli"))
