@@ -41,7 +41,13 @@ def test_a_message_uses_the_users_names_and_counts():
     trial = draw("rare_harm", 2000)
     events = int(trial.outcomes[trial.arms == 0, 1].sum())
     message = found(trial)["few_events"]
-    assert f"arm 'placebo', the rarer value of 'bleed' occurs in {events} of" in message
+    assert f"arm 'placebo', 'bleed' differs from its usual value in {events} of" in message
+
+
+def test_rare_counts_are_few_events_too():
+    trial = draw("margin", 2000)
+    trial.outcomes[:, 1] = trial.arms * (np.arange(2000) % 3)
+    assert "in 0 of" in found(trial)["few_events"]
 
 
 def test_probabilities_that_contradict_the_arms_are_caught():

@@ -113,17 +113,15 @@ def _clusters(fit: CrossFit, names: Sequence[str]) -> Iterator[Caution]:
 def _shape(fit: CrossFit, outcome: int, name: str, arms: Sequence[str]) -> Iterator[Caution]:
     """Warn of an outcome that is nearly constant in some arm, or else of one with a long tail."""
     values = fit.outcomes[:, outcome]
-    by_arm = [values[fit.arms == arm] for arm in range(len(arms))]
-    if np.isin(values, [values.min(), values.max()]).all():
-        events = [min((own == values.max()).sum(), (own < values.max()).sum()) for own in by_arm]
-        arm = int(np.argmin(events))
-        if events[arm] < FEW_EVENTS:
-            yield Caution(
-                "few_events",
-                f"In arm {arms[arm]!r}, the rarer value of {name!r} occurs in {events[arm]} of "
-                f"{len(by_arm[arm]):,} rows. With fewer than about {FEW_EVENTS} events the "
-                "intervals may be too narrow, and may understate how often the event happens.",
-            )
+    events = [_events(values[fit.arms == arm]) for arm in range(len(arms))]
+    arm = int(np.argmin(events))
+    if events[arm] < FEW_EVENTS:
+        yield Caution(
+            "few_events",
+            f"In arm {arms[arm]!r}, {name!r} differs from its usual value in {events[arm]} of "
+            f"{fit.overlap.rows[arm]:,} rows. With fewer than about {FEW_EVENTS} such events the "
+            "intervals may be too narrow, and may understate how often they happen.",
+        )
         return
     residuals = values - fit.predictions[np.arange(len(values)), fit.arms, outcome]
     skewness = [_skewness_of_mean(residuals[fit.arms == arm]) for arm in range(len(arms))]
@@ -135,6 +133,12 @@ def _shape(fit: CrossFit, outcome: int, name: str, arms: Sequence[str]) -> Itera
             "too narrow on the side of the long tail. Check those values for errors; if they are "
             "real, consider capping the outcome or analysing its logarithm.",
         )
+
+
+def _events(values: FloatArray) -> float:
+    """Count the rows that lack the value which half or more share; infinity if there is none."""
+    count = np.count_nonzero(values != np.quantile(values, 0.5, method="lower"))
+    return int(count) if 2 * count <= len(values) else np.inf
 
 
 def _skewness_of_mean(values: FloatArray) -> float:

@@ -1,5 +1,6 @@
 """Ridge regressions that leave out one fold each, from a single pass over the rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ class FoldedRidge:
     features: int
 
     @classmethod
-    def of(cls, basis: FloatArray, targets: FloatArray, folds: list[IntArray]) -> "FoldedRidge":
+    def of(cls, basis: FloatArray, targets: FloatArray, folds: Sequence[IntArray]) -> "FoldedRidge":
         """Summarise the rows that each entry of `folds` lists."""
         blocks = (np.column_stack([np.ones(len(own)), basis[own], targets[own]]) for own in folds)
         return cls(np.stack([block.T @ block for block in blocks]), basis.shape[1])

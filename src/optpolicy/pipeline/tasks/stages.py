@@ -7,6 +7,7 @@ from optpolicy.inference.analysis import analyse
 from optpolicy.inference.results import Analysis
 from optpolicy.pipeline.tasks.coverage import simulate
 from optpolicy.pipeline.tasks.scenarios import curves
+from optpolicy.policies.rules import Branch
 
 
 def bands(
@@ -17,10 +18,10 @@ def bands(
     analysis = _analyse(scenario, rows, draws, alpha, rng)
     found = analysis.bands
     rules = [found.policy(row) for row in range(len(found.estimates))]
-    cuts = [rule.conditions[0].cut if hasattr(rule, "conditions") else np.nan for rule in rules]
+    cuts = [rule.conditions[0].cut if isinstance(rule, Branch) else None for rule in rules]
     table = pd.DataFrame(
         {
-            "threshold": np.round(cuts, 6),
+            "threshold": np.array(cuts, dtype=float).round(6),
             "primary_estimate": found.estimates[:, 0],
             "primary_margin": found.t * found.errors[:, 0],
             "subsidiary_estimate": found.estimates[:, 1],
