@@ -7,6 +7,7 @@ most `level`. docs/inference.md has the argument.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -19,10 +20,8 @@ from optpolicy.inference.catalogue import Catalogue
 from optpolicy.inference.results import Interval
 from optpolicy.inference.wald import Student, tail_rank
 
-FIRST_STAGE_SHARE = 0.5
+FIRST_STAGE_SHARE = 0.3
 MOST_STUDENTISED = 20_000
-_FLOOR_SHARE = 0.01
-_FLOOR_UNITS = 10
 _LEAST_FLOOR = 1e-8
 _BONFERRONI_SHARE = 0.1
 _WORK = 3e10  # policies tested × rivals × draws: a few seconds
@@ -30,13 +29,13 @@ _TESTED_AT_ONCE = 64
 
 
 def variance_floor(primary: Outcome, arms: int, student: Student) -> float:
-    """Return what is added to each difference's variance, in the draws' units.
+    """Return the least variance that a difference is credited with, in the draws' units.
 
-    It is a small share of the variance of the difference between two treat-everyone policies, so
-    that policies which differ on a few rows, where no normal law holds, cannot decide a test.
+    It is that of two policies which differ on √n of the n units. Policies that differ on a few
+    rows, where no normal law holds, then cannot decide a test.
     """
     between_arms = 2 * float(primary.rows(slice(arms)).var(axis=0, ddof=1).mean())
-    return max((_FLOOR_SHARE + _FLOOR_UNITS / student.degrees) * between_arms, _LEAST_FLOOR)
+    return max(between_arms / (student.degrees + 1) ** 0.5, _LEAST_FLOOR)
 
 
 def plausible(
@@ -50,9 +49,11 @@ def plausible(
 ) -> BoolArray:
     """Return the policies that pass. If not all can be tested, the most urgent ones are."""
     count = len(primary.pairs)
+    # s comes from the draws, so their number limits the degrees of freedom too
+    student = replace(student, degrees=1 / (1 / student.degrees + 1 / primary.draws))
     gaps = np.maximum((primary.means[best] - primary.means) / primary.unit - ROUNDING, 0)
     variances = kernels.squares(primary.pieces, primary.pairs, primary.rows(best)) / primary.draws
-    against_best = gaps / np.sqrt(variances + floor)
+    against_best = gaps / np.sqrt(np.maximum(variances, floor))
     if count > MOST_STUDENTISED:
         bonferroni = student.pointwise(_BONFERRONI_SHARE * level / count)
         passed = _plain_test(primary, gaps, student, (1 - _BONFERRONI_SHARE) * level)
@@ -100,7 +101,7 @@ def _studentised_test(
     for start in range(0, len(tested), _TESTED_AT_ONCE):
         some = tested[start : start + _TESTED_AT_ONCE]
         squares = norms[some, None] + norms - 2 * (rivals[some] @ rivals.T)
-        weights = 1 / np.sqrt(np.maximum(squares, 0) / primary.draws + floor)
+        weights = 1 / np.sqrt(np.maximum(squares / primary.draws, floor))
         statistics = student.narrow(((values - values[some, None]) * weights).max(axis=1))
         copies = kernels.rival_maxima(rivals, rivals[some], weights)
         larger = (copies >= statistics[:, None]).sum(axis=1)

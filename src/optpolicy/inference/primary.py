@@ -30,7 +30,7 @@ def primary_intervals(
     for arm in range(scores.shape[1]):
         differences = scores - scores[:, [arm]]
         means, errors = catalogue.estimate(differences)
-        floored = np.sqrt(errors**2 + floor * primary.unit**2)
+        floored = np.maximum(errors, floor**0.5 * primary.unit)
         copies = primary.largest(primary.weights(floored), origin=arm)
         lower = means - student.supremum(copies, alpha / 2, count) * floored
         upper = catalogue.upper_limit(differences, means, errors, pointwise)

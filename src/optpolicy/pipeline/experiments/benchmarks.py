@@ -13,6 +13,10 @@ BENCHMARKS: dict[str, str] = {
     "rho_large": "optpolicy.benchmarks.design:large_class",
     "against_rage": "optpolicy.benchmarks.pricing:against_rage",
     "many_prices": "optpolicy.benchmarks.pricing:many_prices",
+    "bootstrap": "optpolicy.benchmarks.inference:bootstrap",
+    "tree_search": "optpolicy.benchmarks.inference:tree_search",
+    "tree_inference": "optpolicy.benchmarks.inference:tree_inference",
+    "stump_inference": "optpolicy.benchmarks.inference:stump_inference",
 }
 
 
