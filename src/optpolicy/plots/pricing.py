@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from optpolicy.plots.style import BLACK, GREY, method_style, panels
 
@@ -22,11 +23,12 @@ def allocation(table: pd.DataFrame) -> Figure:
     for place, (axis, (name, own)) in enumerate(zip(axes.flat, groups, strict=False)):
         colour = method_style(name)["color"] if place else BLACK
         axis.bar(own.price, own.share, 0.9 * np.diff(own.price).min(), color=colour)
-        axis.set_title(f"{name}: {own.cost_over_rho.iloc[0]:,.1f} × ρ", parse_math=False)
+        axis.set_title(f"{name}: {own.cost_over_rho.iloc[0]:,.2f} × ρ", parse_math=False)
         axis.set_ylim(0, 1.05 * table.share.max())
         axis.tick_params(labelleft=place % _COLUMNS == 0)
         curve = axis.twinx()
         curve.plot(own.price, own.revenue, color=GREY, linewidth=1)
+        curve.set_ylim(bottom=min(own.revenue.min(), 0))
         curve.grid(False)
         if place % _COLUMNS == _COLUMNS - 1 or place == len(groups) - 1:
             curve.set_ylabel("Mean revenue")
@@ -63,6 +65,8 @@ def counts(table: pd.DataFrame) -> Figure:
     for own, style in _learners(table, "prices"):
         right.plot(own.prices, own.seconds, **style)
     right.set(yscale="log", ylabel="CPU seconds for a run")
+    right.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+    right.yaxis.set_major_formatter("{x:g}")
     for axis in (left, right):
         axis.set_xlabel("Number of prices")
     return _with_legend(figure, right)

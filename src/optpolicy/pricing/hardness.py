@@ -143,7 +143,7 @@ class Contest:
 def characteristic_time(instance: PricingInstance, epsilon: float) -> float:
     """Return T*(ε): any (ε, δ)-PAC learner has liminf E τ / log(1/δ) ≥ T* as δ → 0.
 
-    This is the bound of Degenne and Koolen (2019), for Gaussian noise. It is 2σ² times the least,
+    This is the bound of Jourdan and Degenne (2022) for Gaussian noise: 2σ² times the least,
     over ε-good answers a and designs, of max_p ‖φ(p) − φ(a)‖²_{A⁻¹} / (ε + R(a) − R(p))². The
     search for a zooms in on the good prices, so it is meant for a curve with one peak.
     """

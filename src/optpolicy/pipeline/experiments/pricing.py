@@ -14,7 +14,7 @@ from optpolicy.pricing.registry import LEARNERS
 _TASKS = "optpolicy.pipeline.tasks.pricing"
 _SUMMARIES = "optpolicy.pipeline.tasks.pricing_summaries"
 _PLOTS = "optpolicy.plots.pricing"
-_SECONDS_PER_RUN = 0.1
+_SECONDS_PER_RUN = 0.15
 _CENSORED = (
     " Sample counts are medians with 95% intervals; an open triangle marks a median beyond the "
     "budget."
@@ -111,8 +111,8 @@ class PriceAccuracy(_Swept):
         inputs = {"instance": instance_step(self.instance)}
         bounds = Step("designs", name, f"{_TASKS}:bounds", parameters, inputs, seconds=2)
         caption = (
-            "Samples to certify a price within ε of the best, beside the lower bound for small δ "
-            "and the talk's formula." + _CENSORED
+            "Samples to certify a price within ε of the best, beside the lower bound as δ → 0 "
+            "(dashed) and the talk's formula, which is a bound at ε = 0 (dotted)." + _CENSORED
         )
         runs = self._sweep(name, self.instance)
         return [_figure(name, "accuracy", {"runs": runs, "bounds": bounds}, caption)]
