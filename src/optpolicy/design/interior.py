@@ -101,7 +101,7 @@ def _newton(
     right[: cells + 1] = (centred[cells:] - ratios[cells:] * shortfall) @ jacobian
     right[: cells + 1] += np.append(centred[:cells], 1.0)
     solution = np.linalg.solve(system, right)[: cells + 1]
-    step = np.concatenate([solution[:cells], jacobian @ solution + shortfall])
+    step: FloatArray = np.concatenate([solution[:cells], jacobian @ solution + shortfall])
     return step, centred - dual - ratios * step, float(solution[cells])
 
 

@@ -48,7 +48,7 @@ def tabular_program(
     _solve(worst, [costs, totals @ ratios <= 1])
 
     probabilities = guess.copy()
-    probabilities.ravel()[cells] *= np.maximum(ratios.value, _EVEN_SHARE)
+    probabilities.ravel()[cells] *= np.maximum(np.asarray(ratios.value), _EVEN_SHARE)
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     return problem.design(probabilities, np.maximum(costs.dual_value, 0))
 
@@ -88,7 +88,7 @@ def linear_program(weights: FloatArray, features: FloatArray, directions: FloatA
     costs = _outer(loadings) @ cp.vec(ceiling, order="C") <= worst
     _solve(worst, [block, costs, cp.sum(shares, axis=1) == 1])
 
-    probabilities = np.maximum(shares.value, 0) + _EVEN_SHARE / problem.shape[1]
+    probabilities = np.maximum(np.asarray(shares.value), 0) + _EVEN_SHARE / problem.shape[1]
     probabilities /= probabilities.sum(axis=1, keepdims=True)
     multipliers = np.maximum(costs.dual_value, 0)
     design = problem.assess(probabilities, multipliers / multipliers.sum())[0]

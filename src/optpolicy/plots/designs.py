@@ -22,8 +22,12 @@ def rho_against_size(table: pd.DataFrame) -> Figure:
     """Draw both solvers' ρ(0) over the closed form, and over the count of one context only."""
     figure, axes = panels(width=4.2)
     exact = table.drop_duplicates("size").sort_values("size")
-    axes.plot(exact["size"], exact["closed_form"], color=BLACK, lw=1, label="2m/Δ²")
-    axes.plot(exact["size"], exact["closed_form"] / 2, color=GREY, lw=1, ls="--", label="m/Δ²")
+    axes.plot(
+        exact["size"], exact["closed_form"], color=BLACK, lw=1, label="2m/Δ², the closed form"
+    )
+    axes.plot(
+        exact["size"], exact["closed_form"] / 2, color=GREY, lw=1, ls="--", label="m/Δ², half of it"
+    )
     for solver, rows in table.groupby("solver"):
         size = 8 if solver == "cvxpy" else 4
         axes.plot(rows["size"], rows["upper"], ls="", markersize=size, **_SOLVERS[str(solver)])
@@ -44,7 +48,7 @@ def beside_uniform(table: pd.DataFrame) -> Figure:
         left.bar(places, shares["share"], 0.4, color=style["color"], label=name)
         if len(costs):
             worst = costs["cost"].max()
-            label = f"{name}: {worst:,.0f}" if worst >= 100 else f"{name}: {worst:.3g}"
+            label = f"{name}: cost {worst:,.0f}" if worst >= 100 else f"{name}: cost {worst:.3g}"
             right.plot(costs["gap"], costs["cost"], ls="", markersize=3, label=label, **style)
             right.axhline(worst, color=style["color"], lw=0.8, ls="--")
     left.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -71,7 +71,7 @@ class FrankWolfe(_RandomInstances):
             self.model_dump(exclude={"policies", "replicates"}),
             replicates=self.replicates,
             cases=[{"policies": size} for size in sorted(set(self.policies))],
-            seconds=0.1 + 1.2e-4 * sum(self.policies),
+            seconds=0.1 + 4e-5 * sum(self.policies),
         )
         table = Step(
             "summaries", "frank_wolfe", f"{_TASKS}:frank_wolfe_summary", inputs={"steps": steps}
@@ -100,8 +100,7 @@ class SolverTime(_RandomInstances):
             f"{_TASKS}:solver_times",
             self.model_dump(),
             seeded=True,
-            seconds=30,
-            memory_mb=800,
+            seconds=10,
         )
         caption = (
             f"CPU time to certify ρ(0) with {self.contexts} contexts and {self.actions} actions, "

@@ -14,7 +14,7 @@ def generate(generator: str, arguments: Mapping[str, Any]) -> Instance:
     """Call the generator `module:name`, with JSON arguments read as the types that it declares."""
     function = resolve(generator, {}, "generator")
     try:
-        return validate_call(function, config={"arbitrary_types_allowed": True})(**arguments)
+        return validate_call(config={"arbitrary_types_allowed": True})(function)(**arguments)
     except ValidationError as error:
         causes = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise InputError(f"Bad arguments for {generator}: {'; '.join(causes)}") from None
