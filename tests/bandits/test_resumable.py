@@ -30,7 +30,7 @@ def play(learner, proposal, count, rng):
     assert np.allclose(probabilities.sum(axis=1), 1)
     actions = rng.multinomial(1, probabilities).argmax(axis=1)
     means = np.where(actions == (frame.a <= 0.5), 0.6, 0.35)
-    return contexts, actions, 10.0 * (rng.random(count) < means) - 5
+    return contexts, probabilities, proposal.floor, actions, 10.0 * (rng.random(count) < means) - 5
 
 
 def finds_the_split(learner):
@@ -51,15 +51,11 @@ def stored(learner, **arguments):
 
 @pytest.mark.parametrize("kind", ["stump", "tree"])
 def test_a_learner_stored_after_every_step_equals_one_that_never_was(kind):
-    kept, reloaded, rng = build(kind), build(kind), np.random.default_rng(2)
+    kept, reloaded = build(kind), build(kind)
     for count in (1, 3, 0, 50, 900, 2000):
-        proposal = kept.propose()
-        text = json.dumps(reloaded.proposal_to_dict(reloaded.propose()), allow_nan=False)
-        assert json.loads(text) == kept.proposal_to_dict(proposal)
-        units = play(kept, proposal, count, rng)
-        kept.observe_units(proposal, *units, np.random.default_rng(count))
-        copy = reloaded.proposal_from_dict(json.loads(text))
-        reloaded.observe_units(copy, *units, np.random.default_rng(count))
+        for learner in (kept, reloaded):
+            rng = np.random.default_rng(count)
+            learner.observe_units(*play(learner, learner.propose(), count, rng), rng)
         reloaded = stored(reloaded, kind=kind)
     assert reloaded.state()[0] == kept.state()[0]
     assert reloaded.rule.samples == 2954
@@ -69,8 +65,7 @@ def test_late_batches_certify_the_best_rule_and_the_bound_never_grows():
     learner, rng, waiting, bounds = build(), np.random.default_rng(3), [], [10.0]
     while not learner.stopped:
         assert 0 < learner.rule.remaining_samples() <= learner.rule.worst_case_samples
-        proposal = learner.propose()
-        waiting.append((proposal, *play(learner, proposal, 300, rng)))
+        waiting.append(play(learner, learner.propose(), 300, rng))
         if len(waiting) > 3:
             learner.observe_units(*waiting.pop(0), rng)
             bounds.append(learner.rule.certified_epsilon)
@@ -85,7 +80,7 @@ def test_a_misleading_offline_sample_costs_no_correctness():
     learner = build(past=people(5, rng) / 10)
     while not learner.stopped:
         proposal = learner.propose()
-        learner.observe_units(proposal, *play(learner, proposal, proposal.size, rng), rng)
+        learner.observe_units(*play(learner, proposal, proposal.size, rng), rng)
     assert finds_the_split(learner)
 
 
@@ -93,7 +88,7 @@ def test_a_misleading_offline_sample_costs_no_correctness():
 def test_one_huge_batch_leaves_a_small_state(kind):
     learner, rng = build(kind), np.random.default_rng(5)
     proposal = learner.propose()
-    learner.observe_units(proposal, *play(learner, proposal, 30_000, rng), rng)
+    learner.observe_units(*play(learner, proposal, 30_000, rng), rng)
     assert learner.stopped
     assert len(learner.state()[1]["contexts"]) <= learner.problem.policies.bins < 4**4
 
@@ -101,11 +96,14 @@ def test_one_huge_batch_leaves_a_small_state(kind):
 def test_bad_input_is_refused_and_changes_nothing():
     learner, rng = build(), np.random.default_rng(6)
     proposal = learner.propose()
-    contexts, actions, rewards = play(learner, proposal, 500, rng)
+    contexts, probabilities, floor, actions, rewards = play(learner, proposal, 500, rng)
+    for claimed in (0.01, 0.4):
+        with pytest.raises(InputError, match="floor"):
+            learner.observe_units(contexts, probabilities, claimed, actions, rewards, rng)
     for wrong in (5.1, np.nan):
         rewards[-1] = wrong
         with pytest.raises(InputError, match="between -5 and 5"):
-            learner.observe_units(proposal, contexts, actions, rewards, rng)
+            learner.observe_units(contexts, probabilities, floor, actions, rewards, rng)
     assert learner.rule.samples == 0
     document, arrays = learner.state()
     with pytest.raises(InputError, match="format_version 2"):

@@ -27,12 +27,16 @@ from optpolicy.policies.base import Policy
 UPPER, LOWER, SCORE, SQUARE, PLAIN, COUNTS, SUMS, SQUARES = range(8)
 
 EXPLORATION = 0.25
-"""Every action keeps at least this share of its probability under uniform play."""
+"""Every action keeps at least this share of its probability under uniform play.
+
+Stored experiments replay their logs, so it may never rise.
+"""
 MOST_REACH = 0.8
 """No bet exceeds this share of the least action probability."""
 _FALLBACK_SHARE = 0.1  # of δ, spent on the worst-case sample size
 _FIRST_SAMPLES_PER_ACTION = 20
 _MOST_RIVALS = 24
+_MOST_GROWTH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +76,8 @@ class Outlook:
         first = _FIRST_SAMPLES_PER_ACTION * problem.actions
         worst = 0.25 if problem.bounded else 0.25 + (problem.sd / problem.width) ** 2
         samples = evidence.samples + first
-        self.variances = (squares + squares[0] + first * 2 * problem.actions * worst) / samples
-        """The mean of D² for the leader and for each rival, each with the leader's added."""
+        self.variances = (squares + squares[0] / 2 + first * 2 * problem.actions * worst) / samples
+        """The mean of D² for the leader and each rival, plus half the leader's, which fades."""
         errors = np.sqrt(self.variances / samples)
         self.gaps = np.maximum((scores[0] - scores) / samples - errors, 0)
         """Their gaps, less one standard error."""
@@ -147,21 +151,25 @@ class OracleRule:
     def batch_size(self) -> int:
         """Return how many samples to draw before the next look."""
         first = _FIRST_SAMPLES_PER_ACTION * self.problem.actions
-        size = max(next_size(self.samples, self.remaining_samples()), first)
+        size = max(next_size(self.samples, self.remaining_samples(), _MOST_GROWTH), first)
         return int(max(min(size, self.worst_case_samples - self.samples), 1))
 
     def observe(self, batch: Batch) -> None:
         """Add a batch's evidence, and certify anew."""
-        if batch.proposal.floor < self.least_floor:
-            raise InputError(f"Every action needs a probability of {self.least_floor:g} or more.")
+        floor, probabilities = batch.proposal.floor, batch.proposal.probabilities(batch.contexts)
+        if not self.least_floor <= floor <= probabilities.min(initial=1):
+            raise InputError(
+                f"A proposal's floor (got {floor:g}) must be at least {self.least_floor:g}, and "
+                "no action's probability may be below it."
+            )
         played, size = batch.counts.any(axis=1), int(batch.counts.sum())
         if size == 0:
             return
-        past, (bet, _) = self.evidence, self.bet(batch.proposal.floor)
+        past, (bet, _) = self.evidence, self.bet(floor)
         choices = past.leader.predict(batch.contexts)
         totals = channels(
             Moments.of(batch, self.problem),
-            batch.proposal.probabilities(batch.contexts),
+            probabilities,
             choices,
             self.outlook.centres[choices],
             bet,

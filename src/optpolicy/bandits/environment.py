@@ -7,7 +7,7 @@ import numpy as np
 from optpolicy.bandits.instances import Instance, Noise
 from optpolicy.bandits.learner import Batch, Proposal
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.policies.base import Contexts
+from optpolicy.policies.base import Contexts, Policy
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,11 @@ class Population:
         """Return an instance's population, in which a context is its own index."""
         weights = instance.context_probabilities
         return cls(np.arange(len(weights))[:, None], weights, instance.mean_rewards, instance.noise)
+
+    def value(self, policy: Policy) -> float:
+        """Return V(π)."""
+        choices = policy.predict(self.contexts)
+        return float(self.weights @ self.mean_rewards[np.arange(len(choices)), choices])
 
     def sample(self, proposal: Proposal, size: int, rng: np.random.Generator) -> Batch:
         """Draw the totals of `size` independent samples from their exact joint law."""

@@ -25,10 +25,10 @@ SAMPLES_PER_CELL = 5
 _LEAST_GROWTH, _MOST_GROWTH, _SHARE_OF_REMAINDER = 0.04, 1.0, 0.5
 
 
-def next_size(samples: int, remaining: float) -> float:
+def next_size(samples: int, remaining: float, most_growth: float) -> float:
     """Return a batch size that grows geometrically, and shrinks as the end comes into sight."""
     wanted = _SHARE_OF_REMAINDER * remaining
-    return min(max(wanted, _LEAST_GROWTH * samples), _MOST_GROWTH * samples)
+    return min(max(wanted, _LEAST_GROWTH * samples), most_growth * samples)
 
 
 class ListedRule:
@@ -95,7 +95,7 @@ class ListedRule:
         shares = self.problem.weights[:, None] * probabilities
         remaining = (self.needs() * self.contrasts.variances(shares, self.noise)).max()
         least = SAMPLES_PER_CELL * self.model.unknowns(shares)
-        return int(max(next_size(self.samples, remaining), least))
+        return int(max(next_size(self.samples, remaining, _MOST_GROWTH), least))
 
     def _fit(self) -> None:
         self._means, self.noise = self.model.fit(self.seen)

@@ -15,9 +15,9 @@ from optpolicy.bandits.stopping import SAMPLES_PER_CELL, ListedRule
 from optpolicy.bandits.tally import Tally, merged
 from optpolicy.common.arrays import FloatArray
 
-_STEPS = 20
+_STEPS, _TOLERANCE = 20, 0.02
 _MOST_OFFLINE = 2_000
-_UNKNOWN_RIVALS = 0.1
+_UNKNOWN_RIVALS = 0.5
 _HEDGE = 0.03
 
 
@@ -86,7 +86,10 @@ def balance(
         shares = np.maximum(shares / shares.sum(), 1e-30)
         design = with_floor(contrasts.demand(shares, weights[:, None] * design, noise), 0)
         costs = needs * contrasts.variances(weights[:, None] * design, noise)
+        settled = abs(least / costs.max() - 1) < _TOLERANCE / 4
         if costs.max() < least:
             least, best = costs.max(), (design, shares)
+        if settled and shares @ (costs / needs) > (1 - _TOLERANCE) * least * (shares @ (1 / needs)):
+            break
         shares = shares * costs / costs.max()
     return best

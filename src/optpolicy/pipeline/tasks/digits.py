@@ -1,0 +1,44 @@
+"""Runs of the learners on the handwritten digits."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from optpolicy.bandits.digits import digits
+from optpolicy.bandits.loop import run
+from optpolicy.bandits.minimax import minimax_samples
+from optpolicy.bandits.registry import LEARNERS
+from optpolicy.common.registry import resolve
+
+_digits = cache(digits)
+
+
+def play(
+    algorithm: str,
+    policies: str,
+    cuts: int,
+    delta: float,
+    epsilon: float,
+    budget: int,
+    rng: np.random.Generator,
+) -> list[dict[str, Any]]:
+    """Return one run, judged against the best policy on all the labelled images."""
+    problem, world = _digits(policies, cuts)
+    learner = resolve(algorithm, LEARNERS, "algorithm")(
+        problem, delta=delta, epsilon=epsilon, rng=rng
+    )
+    result = run(learner, world, budget, rng)
+    best = world.value(problem.policies.argmax(world.contexts, world.mean_rewards))
+    gap = best - world.value(result.recommendation)
+    row = {
+        "samples": result.samples,
+        "stopped": result.stopped,
+        "gap": gap,
+        "wrong": result.stopped and gap > epsilon,
+        "guaranteed": result.guaranteed,
+        "best": best,
+        "policies": float(problem.policies.size),
+        "minimax": minimax_samples(problem, delta, epsilon),
+    }
+    return [row]
