@@ -3,6 +3,7 @@
 from optpolicy.pipeline.experiments import (
     benchmarks,
     designs,
+    learners,
     pricing,
     studies,
     subsidiary,
@@ -11,6 +12,7 @@ from optpolicy.pipeline.steps import Settings
 
 EXPERIMENTS: dict[str, type[Settings]] = {
     **designs.EXPERIMENTS,
+    **learners.EXPERIMENTS,
     **subsidiary.EXPERIMENTS,
     **pricing.EXPERIMENTS,
     **benchmarks.EXPERIMENTS,
