@@ -33,3 +33,8 @@ def test_each_kind_of_instance_gets_its_kind_of_answer():
 def test_a_demand_curve_outside_the_model_is_flagged():
     result = simulate(EXAMPLES / "logit_demand.json", "posterior", epsilon=0.1, runs=1)
     assert "no guarantee" in result.warnings[0]
+
+
+def test_a_grid_on_an_interval_is_flagged():
+    result = simulate(EXAMPLES / "cubic_revenue.json", "discretised", epsilon=0.5, runs=1)
+    assert "its own grid" in result.warnings[0]

@@ -77,7 +77,7 @@ def simulate(
     censored = sum(not row["stopped"] for row in rows)
     errors = sum(row["stopped"] and row["gap"] > epsilon * (1 + _ROUNDING) for row in rows)
     mean = None if censored else sum(row["samples"] for row in rows) / runs
-    warnings = _warnings(loaded, censored, budget)
+    warnings = _warnings(loaded, algorithm, censored, budget)
     return Simulation(
         algorithm, delta, epsilon, seed, budget, mean, censored, errors, warnings, rows
     )
@@ -97,7 +97,9 @@ def _choice(instance: Instance | PricingInstance, recommendation: Any) -> dict[s
     return {"policy": int(recommendation), "gap": float(instance.gaps[recommendation])}
 
 
-def _warnings(instance: Instance | PricingInstance, censored: int, budget: int) -> list[str]:
+def _warnings(
+    instance: Instance | PricingInstance, algorithm: str, censored: int, budget: int
+) -> list[str]:
     warnings = []
     if censored:
         warnings.append(
@@ -105,6 +107,9 @@ def _warnings(instance: Instance | PricingInstance, censored: int, budget: int) 
             "their choices are not certified. Raise the budget or epsilon; a tie for the best "
             "never stops at epsilon 0."
         )
-    if isinstance(instance, PricingInstance) and not instance.in_model:
-        warnings.append("This demand curve lies outside the basis, so no guarantee holds.")
+    if isinstance(instance, PricingInstance):
+        if algorithm != "discretised" and not instance.in_model:
+            warnings.append("This demand curve lies outside the basis, so no guarantee holds.")
+        if algorithm == "discretised" and instance.prices.listed is None:
+            warnings.append("This learner certifies its price only against those of its own grid.")
     return warnings
