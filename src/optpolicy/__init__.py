@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from optpolicy.common.errors import InputError
+    from optpolicy.live.experiment import Experiment
     from optpolicy.pipeline.artifacts import read_artifact
     from optpolicy.planning.hardness import rho
     from optpolicy.planning.simulation import simulate
     from optpolicy.study.api import infer
 
-__all__ = ["InputError", "infer", "read_artifact", "rho", "simulate"]
+__all__ = ["Experiment", "InputError", "infer", "read_artifact", "rho", "simulate"]
 
 _EXPORTS = {
+    "Experiment": "optpolicy.live.experiment:Experiment",
     "InputError": "optpolicy.common.errors:InputError",
     "infer": "optpolicy.study.api:infer",
     "read_artifact": "optpolicy.pipeline.artifacts:read_artifact",

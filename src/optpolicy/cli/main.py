@@ -6,6 +6,7 @@ from typing import cast
 
 import typer
 
+from optpolicy.cli import experiment
 from optpolicy.cli.infer import infer
 from optpolicy.cli.rho import rho
 from optpolicy.cli.run import run
@@ -22,6 +23,7 @@ app = typer.Typer(
 app.command()(infer)
 app.command()(rho)
 app.command()(simulate)
+app.add_typer(experiment.app, name="experiment")
 app.command(
     context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
 )(run)

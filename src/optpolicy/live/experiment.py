@@ -1,0 +1,198 @@
+"""`optpolicy.Experiment`: assign, record, and know when to stop."""
+
+import os
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optpolicy.common.errors import InputError
+from optpolicy.common.files import atomic
+from optpolicy.common.tables import write_csv
+from optpolicy.common.validation import validate
+from optpolicy.live.assigning import assign_units
+from optpolicy.live.exporting import export_log
+from optpolicy.live.inputs import Source, load, read_past
+from optpolicy.live.learning import Driver, count_ready_batches
+from optpolicy.live.log import Log, numbered
+from optpolicy.live.recording import Receipt, close_batches, record_rewards
+from optpolicy.live.settings import Closing, Columns, Reading, Settings
+from optpolicy.live.status import Status, read_status
+from optpolicy.live.store import created, transaction
+from optpolicy.policies.grid import Grid
+
+File = str | PathLike[str]
+Missing = Sequence[str | float] | Mapping[str, Sequence[str | float]]
+
+_PAST_CONTEXTS = 2_000
+
+
+class Experiment:
+    """A running experiment, which lives in one SQLite file. `Experiment(path)` opens one.
+
+    The object holds nothing but the path. Each method is one transaction, so any number of objects
+    and processes may share the file. A mistake raises `InputError` and changes nothing.
+
+    A table is a data frame or a file's path. `format` takes the keys `separator`, `decimal`,
+    `encoding`, `skip_rows` and `sheet`. `missing` lists codes for a missing value, for all columns
+    or by column; those given to `new` hold for every later table too.
+    """
+
+    def __init__(self, path: File) -> None:
+        self.path = Path(path).absolute()
+        with transaction(self.path):
+            pass
+
+    @classmethod
+    def new(
+        cls,
+        path: File,
+        *,
+        actions: Sequence[str],
+        contexts: Source,
+        reward_range: tuple[float, float],
+        epsilon: float,
+        delta: float = 0.05,
+        policies: str = "stump",
+        covariates: Sequence[str] = (),
+        categorical: Sequence[str] = (),
+        seed: int | None = None,
+        missing: Missing = (),
+        format: Mapping[str, Any] | None = None,
+    ) -> "Experiment":
+        """Start a search for a rule within `epsilon` of the best, with an error rate of `delta`.
+
+        `contexts` is a sample of past covariates, which fixes the cut points of the class
+        `policies`. Rules may use its `covariates`: by default every column but id, action,
+        probability and reward. Without a `seed`, nobody can foresee the randomisation.
+        """
+        options = {
+            "actions": actions,
+            "policies": policies,
+            "reward_range": reward_range,
+            "epsilon": epsilon,
+            "delta": delta,
+            "seed": secrets.randbits(128) if seed is None else seed,
+            "missing": missing,
+        }
+        settings = validate(Settings, options, "The experiment")
+        chosen = {"covariates": covariates, "categorical": categorical}
+        columns = validate(Columns, chosen, "The experiment")
+        past = read_past(load(contexts, format), columns, settings)
+        grid = Grid.fit(past)
+        names = [*numbered("p", len(settings.actions)), *numbered("x", past.shape[1])]
+        with created(Path(path).absolute(), names) as store:
+            log = Log(store)
+            log.write("settings", settings.model_dump())
+            log.write("grid", grid.to_dict())
+            log.write("contexts", _thinned(grid.encode(past), settings.seed).tolist())
+            Driver.start(log)
+        return cls(path)
+
+    def assign(
+        self,
+        units: Source,
+        *,
+        out: File | None = None,
+        missing: Missing = (),
+        format: Mapping[str, Any] | None = None,
+    ) -> pd.DataFrame:
+        """Return an `id`, an `action` and its `probability` for each row of `units`.
+
+        `units` has an `id` and the covariates. Its new ids make up one batch, and the others get
+        their earlier actions. The result is also written to the CSV file `out`, if one is named.
+        """
+        reading = validate(Reading, {"missing": missing}, "The option")
+        table = load(units, format)
+        assigned = self._produce(lambda log: assign_units(log, table, reading), out, units)
+        if isinstance(units, pd.DataFrame):  # so that the result joins with the caller's frame
+            return assigned.set_axis(units.index).assign(id=table.column("id").array)
+        return assigned
+
+    def record(
+        self,
+        rewards: Source | None = None,
+        *,
+        close: int | Sequence[int] = (),
+        default: float | None = None,
+        missing: Missing = (),
+        format: Mapping[str, Any] | None = None,
+    ) -> Receipt:
+        """Add the `id` and `reward` of each row, and count the batches that are then ready.
+
+        After the rewards are added, `default` stands for those that the batches numbered in
+        `close` still miss. A batch is ready when neither it nor an earlier one misses a reward.
+        """
+        reading = validate(Reading, {"missing": missing}, "The option")
+        closing = validate(Closing, {"close": close, "default": default}, "The closing")
+        if rewards is None and not closing.close:
+            raise InputError("Give a table of rewards, or a batch to close.")
+        table = None if rewards is None else load(rewards, format)
+        with transaction(self.path, write=True) as store:
+            log = Log(store)
+            receipt = Receipt() if table is None else record_rewards(log, table, reading)
+            if closing.default is not None:
+                close_batches(log, closing.close, closing.default)
+            count_ready_batches(log)
+        return receipt
+
+    def status(self) -> Status:
+        """Return the rule, what is certified of it and what is waiting. It may be read at will."""
+        with transaction(self.path) as store:
+            return read_status(Log(store))
+
+    def export(self, *, out: File | None = None) -> pd.DataFrame:
+        """Return the whole log, and write it to the CSV file `out` if one is named."""
+        return self._produce(export_log, out)
+
+    def _produce(
+        self, make: Callable[[Log], pd.DataFrame], out: File | None, units: Source | None = None
+    ) -> pd.DataFrame:
+        """Return a table made in one transaction, which writes if it is given `units`.
+
+        The file is written before the commit, so that a failure assigns no one, and gets its name
+        after the commit, so that no one acts on assignments that the store does not hold.
+        """
+        if out is None:
+            with transaction(self.path, write=units is not None) as store:
+                return make(Log(store))
+        out = Path(out)
+        _check_output(out, [self.path, units])
+        try:
+            with atomic(out) as draft, transaction(self.path, write=units is not None) as store:
+                frame = make(Log(store))
+                _write_draft(frame, draft)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {out}: {error.strerror}. It is safe to try again."
+            ) from error
+        return frame
+
+
+def _thinned(contexts: np.ndarray, seed: int) -> np.ndarray:
+    """Return a random sample of the rows that does not depend on their order."""
+    ordered = contexts[np.lexsort(contexts.T)]
+    return np.random.default_rng(seed).permutation(ordered)[:_PAST_CONTEXTS]
+
+
+def _check_output(out: Path, precious: list[Source | None]) -> None:
+    for other in precious:
+        if isinstance(other, str | PathLike) and os.path.lexists(out) and _same(out, other):
+            raise InputError(f"Writing {out} would overwrite {other}. Choose another name.")
+    if out.suffix.lower() != ".csv" or os.path.isdir(out):  # noqa: PTH112
+        raise InputError(f"The output {out} must be a file whose name ends in .csv.")
+
+
+def _same(first: Path, second: File) -> bool:
+    return first.exists() and first.samefile(second)
+
+
+def _write_draft(frame: pd.DataFrame, draft: Path) -> None:
+    try:
+        write_csv(frame, draft)
+    except InputError as error:  # its message would name the draft
+        raise error.__cause__ or error from None

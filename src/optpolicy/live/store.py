@@ -1,0 +1,124 @@
+"""The SQLite file: its format, how it comes to exist, and the one transaction of a command."""
+
+import os
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from optpolicy.common.errors import InputError
+
+FORMAT = 1
+APPLICATION_ID = 0x4F505450  # "OPTP"
+PATIENCE_SECONDS = 600.0
+
+_SCHEMA = """
+PRAGMA application_id = {application};
+PRAGMA user_version = {format};
+CREATE TABLE documents (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE batches (
+    batch INTEGER PRIMARY KEY,
+    assigned_at TEXT NOT NULL,
+    first_unit INTEGER NOT NULL,
+    units INTEGER NOT NULL,
+    floor REAL NOT NULL,
+    missing INTEGER NOT NULL,
+    default_reward REAL,
+    defaulted INTEGER NOT NULL DEFAULT 0,
+    late INTEGER NOT NULL DEFAULT 0,
+    shifted TEXT
+);
+CREATE TABLE units (
+    unit INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    batch INTEGER NOT NULL,
+    action INTEGER NOT NULL,
+    reward REAL,
+    late_reward REAL,
+    {columns}
+);
+CREATE TABLE learner (form INTEGER NOT NULL, document TEXT NOT NULL, arrays BLOB NOT NULL);
+"""
+
+_FOREIGN = "is not an optpolicy experiment."
+_TROUBLES = {
+    sqlite3.SQLITE_NOTADB: _FOREIGN,
+    sqlite3.SQLITE_CORRUPT: "is damaged. Restore it from a copy.",
+    sqlite3.SQLITE_BUSY: "is held by another program. Nothing was changed; try again later.",
+    sqlite3.SQLITE_FULL: "cannot grow, as the disk is full. Nothing was changed.",
+    sqlite3.SQLITE_IOERR: "cannot be read or written. Is the disk full? It is safe to try again.",
+    sqlite3.SQLITE_READONLY: "or its folder is read-only. Nothing was changed.",
+    sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check its folder and the permissions of both.",
+}
+
+
+@contextmanager
+def created(path: Path, columns: list[str]) -> Iterator[sqlite3.Connection]:
+    """Yield an empty store, which appears at `path` whole once the block has filled it.
+
+    `columns` are those of the units' probabilities and covariates.
+    """
+    journal = path.with_name(f"{path.name}-journal")  # SQLite would play it into the new file
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+    schema = _SCHEMA.format(application=APPLICATION_ID, format=FORMAT, columns=", ".join(columns))
+    try:
+        for taken in filter(os.path.lexists, (path, journal)):
+            raise FileExistsError(0, "", None, None, taken)
+        with _explained(path), closing(sqlite3.connect(temporary, isolation_level=None)) as store:
+            store.executescript(f"BEGIN; {schema}")
+            yield store
+            store.execute("COMMIT")
+        os.link(temporary, path)  # unlike a rename, this fails if another has got there first
+    except FileExistsError as error:
+        raise InputError(
+            f"{error.filename2} exists already, and `new` never overwrites. Choose another name."
+        ) from None
+    except OSError as error:
+        raise InputError(f"Cannot create {path}: {error.strerror}.") from error
+    finally:
+        if os.path.lexists(temporary):
+            temporary.unlink()
+
+
+@contextmanager
+def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+    """Yield the store. All that the block changes is kept if it finishes, and nothing otherwise.
+
+    Writers take the lock before they read, so that two of them run one after the other.
+    """
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+        raise InputError(f"There is no experiment {path}. Start one with `experiment new`.")
+    address = f"{path.absolute().as_uri()}?mode=rw"
+    with (
+        _explained(path),
+        closing(
+            sqlite3.connect(address, PATIENCE_SECONDS, uri=True, isolation_level=None)
+        ) as store,
+    ):
+        store.execute("PRAGMA synchronous = EXTRA")
+        store.execute("PRAGMA cache_size = -262144")  # KiB, so that the index of ids fits
+        store.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        _check_format(store, path)
+        yield store
+        store.execute("COMMIT")
+
+
+def _check_format(store: sqlite3.Connection, path: Path) -> None:
+    if store.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise InputError(f"{path} {_FOREIGN}")
+    (version,) = store.execute("PRAGMA user_version").fetchone()
+    if version != FORMAT:
+        raise InputError(
+            f"{path} has format {version}, and this version of optpolicy reads format {FORMAT}. "
+            "Upgrade optpolicy."
+        )
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        trouble = _TROUBLES.get(getattr(error, "sqlite_errorcode", 0) & 0xFF)
+        raise InputError(f"{path} {trouble or f'cannot be used: {error}.'}") from error
