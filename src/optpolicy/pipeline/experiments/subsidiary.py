@@ -56,7 +56,7 @@ class _Repeated(_Analysed):
     repetitions: int = Field(ge=2, le=1_000_000, description="Simulated trials for each case.")
 
     def summary(
-        self, name: str, cases: Sequence[Mapping[str, Any]], seconds_a_case: float = 0.08
+        self, name: str, cases: Sequence[Mapping[str, Any]], seconds_a_case: float = 0.05
     ) -> Step:
         """Return the table of coverage and width over repeated trials of each case."""
         runs = Step(
@@ -66,7 +66,7 @@ class _Repeated(_Analysed):
             {"draws": self.draws, "alpha": self.alpha},
             replicates=self.repetitions,
             cases=cases,
-            seconds=sum(seconds_a_case + 3e-6 * case["rows"] for case in cases),
+            seconds=sum(seconds_a_case + 2e-6 * case["rows"] for case in cases),
             memory_mb=500 + max(case["rows"] for case in cases) // 1000,
         )
         function = "optpolicy.pipeline.tasks.coverage:summarise"
@@ -105,7 +105,7 @@ class ThreeDimensions(_Repeated):
 
     def outputs(self) -> Sequence[Figure]:
         case = {"scenario": "three_dimensional", "rows": self.rows}
-        table = self.summary("coverage_3d", [case], seconds_a_case=0.2)
+        table = self.summary("coverage_3d", [case], seconds_a_case=0.13)
         caption = "Coverage and mean width with three covariates, binary outcomes and poor overlap."
         return [Figure("coverage_3d", table, "optpolicy.plots.coverage:both", caption + _BARS)]
 
