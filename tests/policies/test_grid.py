@@ -44,6 +44,15 @@ def test_the_rule_says_where_missing_values_go(treated, question):
     assert rule.predict(rules.grid.encode(frame)).tolist() == treated
 
 
+def test_the_opposite_of_a_split_says_so():
+    covariate = Grid.fit(pd.DataFrame({"x": [1, 2, None]})).covariates[0]
+    assert [covariate.question(split, True) for split in range(3)] == [
+        "x <= 1 (or missing)",
+        "x <= 1 (not missing)",
+        "x is not missing",
+    ]
+
+
 def test_unforeseen_values_answer_no_and_spelling_does_not_matter():
     grid = Grid.fit(pd.DataFrame({"x": [1, 2], "town": ["Ayr", "Bath"]}))
     later = pd.DataFrame({"town": [" BATH", "Cork", None], "x": [9, None, -9]})

@@ -62,7 +62,7 @@ def tree_search(scale: int, rng: np.random.Generator) -> list[Comparison]:
     peak, rows = peak_mib(), np.arange(len(frame))
     actions, theirs = _pystreed(contexts, rewards)
     values = [rewards[rows, each].mean() for each in (rule.predict(contexts), actions)]
-    if not np.isclose(*values, rtol=0, atol=1e-9):
+    if abs(values[0] - values[1]) > 1e-9:
         raise RuntimeError(f"Our best tree is worth {values[0]}, and pystreed's {values[1]}.")
     return [
         Comparison(

@@ -123,9 +123,9 @@ class Bands:
         inside, outside = np.flatnonzero(self.plausible), np.flatnonzero(~self.plausible)
         estimates = self.estimates[inside]
         extremes = inside[np.concatenate([estimates.argmin(axis=0), estimates.argmax(axis=0)])]
-        inside = _thin(inside, max(limit // 2, limit - len(outside)))
-        outside = _thin(outside, limit - len(inside))
-        return np.unique(np.concatenate([np.arange(self.rules.actions), extremes, inside, outside]))
+        some = _thin(inside, max(limit // 2, limit - len(outside)))
+        others = _thin(outside, limit - len(some))
+        return np.unique(np.concatenate([np.arange(self.rules.actions), extremes, some, others]))
 
 
 @dataclass(frozen=True, eq=False)

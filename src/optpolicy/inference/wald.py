@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from optpolicy.common.arrays import FloatArray, IntArray
@@ -42,7 +43,7 @@ class Student:
         """Return the normal values that stand for observed statistics."""
         return -ndtri(stdtr(self.degrees, -statistics))
 
-    def supremum(self, copies: FloatArray, level: float, terms: int) -> float:
+    def supremum(self, copies: NDArray[np.floating], level: float, terms: int) -> float:
         """Return the critical value of a maximum of `terms` standardised errors.
 
         The bootstrap's quantile is held between the pointwise and the Bonferroni values, where

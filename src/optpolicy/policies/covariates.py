@@ -73,15 +73,15 @@ class Numeric:
             return above
         return np.concatenate([above, above + histogram[-1], histogram[-1:]])
 
-    def question(self, split: int) -> str:
-        """Return the split in words."""
+    def question(self, split: int, negated: bool) -> str:
+        """Return the split, or its opposite, in words."""
         cut = self.cut(split)
         if cut is None:
-            return f"{self.name} is missing"
-        text = f"{self.name} > {spell(cut)}"
+            return f"{self.name} is {'not ' * negated}missing"
+        text = f"{self.name} {'<=' if negated else '>'} {spell(cut)}"
         if not self.missing:
             return text
-        return f"{text} ({'or' if split >= len(self.cuts) else 'not'} missing)"
+        return f"{text} ({'or' if (split >= len(self.cuts)) != negated else 'not'} missing)"
 
     def describe(self) -> str:
         """Return what is searched, in words."""
@@ -161,7 +161,7 @@ class Categorical:
             sums[split] = histogram[list(subset)].sum(axis=0)
         return sums
 
-    def question(self, split: int, negated: bool = False) -> str:
+    def question(self, split: int, negated: bool) -> str:
         """Return the split, or its opposite, in words."""
         words = [self.levels[code - 1] or "missing" for code in self.subsets[split]]
         if negated and len(words) > 1:

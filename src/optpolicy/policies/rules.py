@@ -9,13 +9,13 @@ import numpy as np
 from optpolicy.common.arrays import BoolArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Contexts
-from optpolicy.policies.covariates import Categorical, Covariate
+from optpolicy.policies.covariates import Covariate
 from optpolicy.policies.grid import Grid
 
 
 @dataclass(frozen=True)
 class Condition:
-    """One split of the covariate in `column`. Only a split of categories is ever `negated`."""
+    """One split of the covariate in `column`, or its opposite."""
 
     column: int
     covariate: Covariate
@@ -24,7 +24,7 @@ class Condition:
 
     @property
     def cut(self) -> float | None:
-        """The number that the covariate must exceed, if the split has one."""
+        """The split's cut point, if it has one."""
         return self.covariate.cut(self.split)
 
     def holds(self, contexts: Contexts) -> BoolArray:
@@ -34,9 +34,7 @@ class Condition:
 
     def describe(self) -> str:
         """Return the condition in words."""
-        if isinstance(self.covariate, Categorical):
-            return self.covariate.question(self.split, self.negated)
-        return self.covariate.question(self.split)
+        return self.covariate.question(self.split, self.negated)
 
 
 @dataclass(frozen=True)
