@@ -1,6 +1,5 @@
 """`optpolicy.Experiment`: assign, record, and know when to stop."""
 
-import os
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
@@ -161,15 +160,14 @@ class Experiment:
             with transaction(self.path, write=units is not None) as store:
                 return make(Log(store))
         out = Path(out)
-        _check_output(out, [self.path, units])
         try:
+            _check_output(out, [self.path, units])
             with atomic(out) as draft, transaction(self.path, write=units is not None) as store:
                 frame = make(Log(store))
                 _write_draft(frame, draft)
         except OSError as error:
-            raise InputError(
-                f"Cannot write {out}: {error.strerror}. It is safe to try again."
-            ) from error
+            reason = error.strerror or error
+            raise InputError(f"Cannot write {out}: {reason}. It is safe to try again.") from error
         return frame
 
 
@@ -181,14 +179,10 @@ def _thinned(contexts: np.ndarray, seed: int) -> np.ndarray:
 
 def _check_output(out: Path, precious: list[Source | None]) -> None:
     for other in precious:
-        if isinstance(other, str | PathLike) and os.path.lexists(out) and _same(out, other):
+        if isinstance(other, str | PathLike) and out.exists() and out.samefile(other):
             raise InputError(f"Writing {out} would overwrite {other}. Choose another name.")
-    if out.suffix.lower() != ".csv" or os.path.isdir(out):  # noqa: PTH112
+    if out.suffix.lower() != ".csv" or out.is_dir():
         raise InputError(f"The output {out} must be a file whose name ends in .csv.")
-
-
-def _same(first: Path, second: File) -> bool:
-    return first.exists() and first.samefile(second)
 
 
 def _write_draft(frame: pd.DataFrame, draft: Path) -> None:

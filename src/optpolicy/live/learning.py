@@ -6,9 +6,11 @@ their rewards. The learner's state is stored only to save reading the log again.
 
 import io
 import json
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from itertools import takewhile
 from typing import Any, cast
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -61,13 +63,11 @@ class Driver:
 
     @classmethod
     def resume(cls, log: Log) -> "Driver":
-        """Go on from the stored state or, if it has not this release's form, from the log."""
+        """Go on from the stored state or, if this release cannot use it, from the log."""
         driver = cls(log)
-        query = "SELECT document, arrays FROM learner WHERE form = ?"
-        if state := log.store.execute(query, [FORMAT_VERSION]).fetchone():
-            arrays = np.load(io.BytesIO(state[1]), allow_pickle=False)
-            driver._learner.restore(json.loads(state[0]), arrays)
-        elif counted := log.batches("batch <= ?", Verdict.of(log).batches):
+        if not driver._restore() and (
+            counted := log.batches("batch <= ?", Verdict.of(log).batches)
+        ):
             driver.count(counted)
         return driver
 
@@ -101,6 +101,17 @@ class Driver:
         rewards = (rewards - settings.reward_range[0]) / settings.width
         actions, rng = units["action"].to_numpy(), self._rng(batch.batch, _ORDER)
         self._learner.observe_units(contexts, probabilities, batch.floor, actions, rewards, rng)
+
+    def _restore(self) -> bool:
+        query = "SELECT document, arrays FROM learner WHERE form = ?"
+        for document, packed in self._log.store.execute(query, [FORMAT_VERSION]).fetchall():
+            with (
+                suppress(ValueError, BadZipFile),
+                np.load(io.BytesIO(packed), allow_pickle=False) as arrays,
+            ):
+                self._learner.restore(json.loads(document), arrays)
+                return True
+        return False
 
     def _save(self) -> None:
         (document, arrays), packed = self._learner.state(), io.BytesIO()

@@ -41,6 +41,7 @@ CREATE TABLE units (
 CREATE TABLE learner (form INTEGER NOT NULL, document TEXT NOT NULL, arrays BLOB NOT NULL);
 """
 
+_TAKEN = "exists already, and `new` never overwrites. Choose another name."
 _FOREIGN = "is not an optpolicy experiment."
 _TROUBLES = {
     sqlite3.SQLITE_NOTADB: _FOREIGN,
@@ -62,18 +63,16 @@ def created(path: Path, columns: list[str]) -> Iterator[sqlite3.Connection]:
     journal = path.with_name(f"{path.name}-journal")  # SQLite would play it into the new file
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     schema = _SCHEMA.format(application=APPLICATION_ID, format=FORMAT, columns=", ".join(columns))
+    if taken := next(filter(os.path.lexists, (path, journal)), None):
+        raise InputError(f"{taken} {_TAKEN}")
     try:
-        for taken in filter(os.path.lexists, (path, journal)):
-            raise FileExistsError(0, "", None, None, taken)
         with _explained(path), closing(sqlite3.connect(temporary, isolation_level=None)) as store:
             store.executescript(f"BEGIN; {schema}")
             yield store
             store.execute("COMMIT")
         os.link(temporary, path)  # unlike a rename, this fails if another has got there first
-    except FileExistsError as error:
-        raise InputError(
-            f"{error.filename2} exists already, and `new` never overwrites. Choose another name."
-        ) from None
+    except FileExistsError:
+        raise InputError(f"{path} {_TAKEN}") from None
     except OSError as error:
         raise InputError(f"Cannot create {path}: {error.strerror}.") from error
     finally:
@@ -87,7 +86,7 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
 
     Writers take the lock before they read, so that two of them run one after the other.
     """
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
+    if not os.path.lexists(path):
         raise InputError(f"There is no experiment {path}. Start one with `experiment new`.")
     address = f"{path.absolute().as_uri()}?mode=rw"
     with (

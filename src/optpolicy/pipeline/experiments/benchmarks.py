@@ -8,6 +8,7 @@ from optpolicy.common.registry import reference
 from optpolicy.pipeline.steps import Figure, Settings, Step
 
 BENCHMARKS: dict[str, str] = {
+    "live_experiment": "optpolicy.benchmarks.live:live_experiment",
     "rho_random": "optpolicy.benchmarks.design:random_policies",
     "rho_near_optimal": "optpolicy.benchmarks.design:near_optimal_policies",
     "rho_large": "optpolicy.benchmarks.design:large_class",
