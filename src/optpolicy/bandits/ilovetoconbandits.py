@@ -13,11 +13,12 @@ class ILoveToConBandits(RegretMinimiser):
     """A mixture of low regret under which good policies have estimates of low variance.
 
     The least action probability is `exploration` times the paper's μ, and `leniency` is its ψ.
-    Of ¼, 1, 4 and of 1, 10, 100, these stopped soonest on the tabular example instances.
+    Of the multiples ¼, 1 and 4, the last stopped soonest on the tabular example instances. The
+    paper's ψ = 100 stopped about as soon as ψ = 1, but has nearly linear regret at these horizons.
     """
 
     exploration = 4.0
-    leniency = 100.0
+    leniency = 1.0
 
     def mixture(self, regrets: FloatArray, samples: int) -> tuple[FloatArray, float]:
         """Return a Q with E 1/Q(π(c)|c) ≤ 2|A| + b_π for all π, and Σ Q_π (2|A| + b_π) ≤ 2|A|.
