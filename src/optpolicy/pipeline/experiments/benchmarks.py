@@ -12,6 +12,8 @@ BENCHMARKS: dict[str, str] = {
     "rho_random": "optpolicy.benchmarks.design:random_policies",
     "rho_near_optimal": "optpolicy.benchmarks.design:near_optimal_policies",
     "rho_large": "optpolicy.benchmarks.design:large_class",
+    "against_uniform": "optpolicy.benchmarks.bandits:against_uniform",
+    "batched_simulation": "optpolicy.benchmarks.bandits:batched_simulation",
     "against_rage": "optpolicy.benchmarks.pricing:against_rage",
     "many_prices": "optpolicy.benchmarks.pricing:many_prices",
     "bootstrap": "optpolicy.benchmarks.inference:bootstrap",
