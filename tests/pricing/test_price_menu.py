@@ -69,6 +69,35 @@ def test_the_rule_stops_exactly_when_the_worst_price_allows(case):
         assert StoppingRule(menu, worst * (1 + 1e-6)).certifies(fit, leader)
 
 
+@pytest.mark.parametrize("samples", [1e7, 1e11, 1e14])
+@pytest.mark.parametrize("name", ["cubic_revenue", "spline_revenue"])
+def test_the_rule_sees_rivals_beside_the_peak_however_small_epsilon_is(example, name, samples):
+    instance, rng = example(name), np.random.default_rng(0)
+    low, high = instance.prices.low, instance.prices.high
+    menu = PriceMenu(Prices(low, high), instance.basis, instance.noise)
+    played = np.linspace(low, high, 30)
+    offsets = (high - low) * np.geomspace(1e-10, 0.1, 2000)
+    for _ in range(10):
+        rows = np.column_stack([menu.features(played), instance.revenue(played)])
+        rows *= np.sqrt(samples / 30) / menu.noise(played)[:, None]
+        rows[:, -1] += rng.standard_normal(30)
+        fit = Fit(rows, 0.05)
+        leader = menu.best(fit.theta[None])[0]
+        directions = contrasts(menu, leader, leader + np.append(offsets, -offsets))
+        worst = (directions @ fit.theta + fit.widths(directions)).max()
+        assert not StoppingRule(menu, 0.9 * worst).certifies(fit, leader)
+        assert StoppingRule(menu, 1.1 * worst).certifies(fit, leader)
+
+
+@given(menus())
+def test_further_breaks_leave_the_curves_alone(case):
+    menu, prices, rng = case
+    low, high = menu.prices.low, menu.prices.high
+    curves = Spline(kind="spline", degree=4, knots=[(low + high) / 2]).span(low, high)
+    split = curves.split(np.append(rng.choice(prices, 3), curves.breaks))
+    assert np.abs(split(prices) - curves(prices)).max() < 1e-12
+
+
 def test_the_rule_sees_a_rival_between_grid_points():
     knots = [0.50001, 0.50002, 0.50003]
     basis = Spline(kind="spline", degree=1, knots=knots).span(0, 1)

@@ -53,6 +53,18 @@ class Curves:
         """Return the sum of the squares of the curves."""
         return self.quadratic_forms(np.eye(len(self.coefficients))[None])
 
+    def split(self, prices: FloatArray) -> "Curves":
+        """Return the same curves with further breaks at `prices`."""
+        breaks = np.union1d(self.breaks, prices)
+        pieces = self._pieces(breaks[:-1])
+        starts, ends = self._local(pieces, breaks[:-1]), self._local(pieces, breaks[1:])
+        centres, radii = (ends + starts)[:, None] / 2, (ends - starts)[:, None] / 2
+        coefficients = np.zeros_like(self.coefficients[:, pieces])
+        for coefficient in self.coefficients.T[::-1]:  # Horner's rule at centre + radius·t
+            coefficients = centres * coefficients + radii * np.roll(coefficients, 1, axis=-1)
+            coefficients[..., 0] += coefficient[pieces].T
+        return Curves(breaks, coefficients)
+
     def zeros(self) -> FloatArray:
         """Return prices [curves, points] among which are the breaks and every real zero.
 
@@ -77,13 +89,19 @@ class Curves:
         return Curves(self.breaks, numerators).zeros()
 
     def _values(self, curves: IntArray, prices: FloatArray) -> FloatArray:
-        pieces = np.searchsorted(self.breaks[1:-1], prices, side="right")
-        low, high = self.breaks[pieces], self.breaks[pieces + 1]
-        local = ((prices - low) - (high - prices)) / (high - low)
+        pieces = self._pieces(prices)
+        local = self._local(pieces, prices)
         values = np.zeros(())
         for coefficient in self.coefficients.T[::-1]:
             values = values * local + coefficient[pieces, curves]
         return values
+
+    def _pieces(self, prices: FloatArray) -> IntArray:
+        return np.searchsorted(self.breaks[1:-1], prices, side="right")
+
+    def _local(self, pieces: IntArray, prices: FloatArray) -> FloatArray:
+        low, high = self.breaks[pieces], self.breaks[pieces + 1]
+        return ((prices - low) - (high - prices)) / (high - low)
 
     def _slopes(self) -> FloatArray:
         return self.coefficients[..., 1:] * np.arange(1, self.coefficients.shape[-1])

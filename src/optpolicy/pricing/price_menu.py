@@ -12,6 +12,7 @@ from optpolicy.pricing.prices import Prices
 INTERVAL_GRID = 201
 LIST_GRID = 10_001
 _CHEAPEST_SHARE = 0.05
+_DEPTHS = np.array([1e-4, 1e-8, 1e-12])
 
 
 class PriceMenu:
@@ -59,6 +60,9 @@ class PriceMenu:
     ) -> FloatArray:
         """Return a price from every stretch on which no uᵀMu − (ε − ⟨u, θ⟩)² changes sign."""
         differences = self._basis.minus(self.features(np.array(leader)))
+        cuts = _contours(differences.combined(-theta[None]), epsilon)
+        if len(cuts):
+            differences = differences.split(cuts)
         margin = differences.combined(theta[None]).minus(epsilon)
         squared = margin.squared_norm().coefficients
         excess = differences.quadratic_forms(shapes).coefficients - squared
@@ -74,6 +78,21 @@ class PriceMenu:
     def label(self, answer: float) -> float:
         """Return the price."""
         return float(answer)
+
+
+def _contours(gap: Curves, epsilon: float) -> FloatArray:
+    """Return the prices at which the estimated `gap` falls through each of `_DEPTHS` of its size.
+
+    Squaring a margin loses half its digits. Without breaks here, the zeros beside a peak would
+    drown in the rounding of the piece's far end, and a rival between them would be missed.
+    """
+    levels = _DEPTHS * np.abs(gap.coefficients).max()
+    levels = levels[levels > epsilon]
+    if not len(levels):
+        return levels
+    excess = gap.combined(np.ones((len(levels), 1))).minus(levels)
+    points = excess.zeros()
+    return points[np.abs(excess.each_at(points)) < levels[:, None] / 2]
 
 
 def _largest(candidates: FloatArray, values: FloatArray) -> FloatArray:
