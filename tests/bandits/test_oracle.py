@@ -149,3 +149,8 @@ def test_zero_epsilon_needs_a_finite_table():
     goal = {"delta": 0.01, "epsilon": 0, "budget": 10**15, "rng": np.random.default_rng(0)}
     assert simulate_run(hard(8), "oracle", **goal).recommendation == 0
     assert not simulate_run(arms([1, 1]), "oracle", **goal).stopped
+
+
+@pytest.mark.parametrize("epsilon", [5, 1e300])
+def test_an_epsilon_beyond_the_range_needs_no_samples(epsilon):
+    assert Oracle(listed_problem(hard(3)), delta=0.05, epsilon=epsilon).stopped

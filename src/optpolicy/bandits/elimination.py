@@ -78,10 +78,9 @@ class Elimination:
 
     def _start_round(self, gaps: FloatArray) -> None:
         self.round += 1
-        low, high = self._problem.reward_range
         sd, rounds = self._problem.sd, self.round * (self.round + 1)
         self._log_odds = math.log(rounds * len(self._table)) - math.log(self._delta)
-        self._targets = ((high - low) or sd) / 2**self.round + _GAP_SHARE * gaps
+        self._targets = (self._problem.width or sd) / 2**self.round + _GAP_SHARE * gaps
 
         table, leader = self._table[self.survivors], self._table[self._leader]
         best = self._model.design(table, leader, self._targets).probabilities

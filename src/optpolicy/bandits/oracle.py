@@ -104,7 +104,8 @@ class Oracle:
 
     def _start_round(self, contexts: Contexts, weights: FloatArray, rewards: FloatArray) -> None:
         self.round += 1
-        error = max((self._law.reach or 1.0) / 2 ** (self.round - 1), self._epsilon / 2)
+        reach = self._law.reach or 1.0
+        error = max(reach / 2 ** (self.round - 1), min(self._epsilon / 2, reach))
         leader = self._queries.best(contexts, rewards)
         solution = frank_wolfe(
             self._queries,
