@@ -17,7 +17,7 @@ from optpolicy.pricing.instances import PricingInstance
 from optpolicy.pricing.registry import LEARNERS as PRICING_LEARNERS
 
 MAX_RUNS = 1_000_000
-_ROUNDING = 1e-12
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,8 @@ def simulate(
         if progress:
             progress("Simulating", (index + 1) / runs)
     censored = sum(not row["stopped"] for row in rows)
-    errors = sum(row["stopped"] and row["gap"] > epsilon * (1 + _ROUNDING) for row in rows)
+    allowed = epsilon + _ROUNDING * _reward_scale(loaded)
+    errors = sum(row["stopped"] and row["gap"] > allowed for row in rows)
     mean = None if censored else sum(row["samples"] for row in rows) / runs
     warnings = _warnings(loaded, algorithm, censored, budget)
     return Simulation(
@@ -95,6 +96,12 @@ def _choice(instance: Instance | PricingInstance, recommendation: Any) -> dict[s
     if isinstance(instance, PricingInstance):
         return {"price": float(recommendation), "gap": float(instance.gap(recommendation))}
     return {"policy": int(recommendation), "gap": float(instance.gaps[recommendation])}
+
+
+def _reward_scale(instance: Instance | PricingInstance) -> float:
+    if isinstance(instance, PricingInstance):
+        return abs(float(instance.revenue(np.array([instance.best_price]))[0]))
+    return float(np.abs(instance.values).max())
 
 
 def _warnings(
