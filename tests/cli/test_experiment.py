@@ -46,6 +46,11 @@ def test_new_says_what_is_searched_and_how_long_it_may_take(started):
     assert "zip: every division" in started
 
 
+def test_a_reward_range_needs_two_numbers(folder):
+    with pytest.raises(InputError, match="two numbers"):
+        run(NEW.replace("-1,1", "0-1"))
+
+
 def test_ids_and_actions_come_back_as_they_were_typed(started):
     pd.DataFrame({"id": IDS, "age": 40, "zip": "01"}).replace("'=x", "''=x").to_csv("units.csv")
     run("assign e.db units.csv --out assigned.csv")
@@ -80,6 +85,7 @@ def test_rewards_that_have_not_arrived_wait_until_their_batch_is_closed(started)
         ("id,age,zip\n1,1,1\n,1,1", "id is empty: row 3"),
         ('id,age,zip\n"a\nb",1,1', "line break"),
         (f"id,age,zip\n{'x' * 201},1,1", "over 200 characters"),
+        ("id,age,zip\n1,1,1\nTotal,1,1", "a total, not a unit: row 3"),
         ("id,age,zip\n1,old,1", "'old' in row 2"),
     ],
 )

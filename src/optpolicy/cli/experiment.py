@@ -16,6 +16,7 @@ from optpolicy.cli.table_options import (
     items,
     table_format,
 )
+from optpolicy.common.errors import InputError
 
 app = typer.Typer(help="Run a real experiment until its best rule is known.", no_args_is_help=True)
 
@@ -73,6 +74,8 @@ def new(
     from optpolicy.live.experiment import Experiment
 
     limits: Any = reward_range.split(",")
+    if len(limits) != 2:
+        raise InputError("--reward-range takes two numbers with a comma between, such as 0,1.")
     state = Experiment.new(
         file,
         actions=items(actions) or (),

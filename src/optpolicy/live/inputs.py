@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from optpolicy.common.arrays import BoolArray
+from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.common.columns import Table
 from optpolicy.common.errors import InputError
 from optpolicy.common.labels import MISSING_WORDS, fold, name_key
@@ -19,7 +19,7 @@ from optpolicy.live.settings import EVERY_COLUMN, MAX_COVARIATES, Columns, Readi
 from optpolicy.policies.covariates import Numeric
 from optpolicy.policies.grid import Grid
 
-Source = pd.DataFrame | str | PathLike[str]
+Source: TypeAlias = pd.DataFrame | str | PathLike[str]
 
 MAX_ID_LENGTH = 200
 _RESERVED = ("id", "action", "probability", "reward")
@@ -53,8 +53,10 @@ def refuse(table: Table, *faults: tuple[BoolArray, str]) -> None:
 def read_ids(table: Table) -> pd.Series:
     """Return the ids as text, indexed by position."""
     ids = table.text("id").astype(str).reset_index(drop=True)
+    footer = (ids.index == len(ids) - 1) & (fold(ids.iloc[-1]) in ("total", "grand total"))
     refuse(
         table,
+        (footer, "The last row is a total, not a unit"),
         ((ids == "").to_numpy(), "The id is empty"),
         ((ids.str.len() > MAX_ID_LENGTH).to_numpy(), f"The id is over {MAX_ID_LENGTH} characters"),
         (ids.str.contains(r"[\x00-\x1f]").to_numpy(), "The id has a line break or control code"),
@@ -92,7 +94,7 @@ def read_covariates(table: Table, grid: Grid, readings: Iterable[Reading]) -> pd
     return _covariates(table, numeric, list(readings))
 
 
-def read_rewards(table: Table, readings: Iterable[Reading]) -> np.ndarray:
+def read_rewards(table: Table, readings: Iterable[Reading]) -> FloatArray:
     """Return the rewards, with NaN for those that have not arrived."""
     codes = [code for reading in readings for code in reading.codes("reward")]
     rewards = table.numbers("reward", codes).to_numpy()
