@@ -7,3 +7,8 @@ latency-wait: 30
 slurm-no-account: true
 slurm-status-command: squeue
 slurm-init-seconds-before-status-checks: 5
+# Most designs take about a second, so several share a job.
+groups:
+  - solve_design=designs
+group-components:
+  - designs=4

@@ -15,7 +15,7 @@ conf=/etc/slurm/slurm.conf # the executor plugin drops SLURM_CONF, so no other p
 for path in $conf /etc/slurm-llnl/slurm.conf /usr/local/etc/slurm.conf /run/slurm/conf/slurm.conf; do
     [[ ! -e $path && ! -L $path ]] || refuse "this machine has a SLURM configuration, $path."
 done
-! pgrep -x 'slurmctld|slurmd' >/dev/null || refuse "SLURM is running on this machine."
+! pgrep -x 'slurm(ctl)?d' >/dev/null || refuse "SLURM is running on this machine."
 ((EUID == 0)) || refuse "starting SLURM needs root."
 for program in munged mungekey slurmctld slurmd optpolicy; do
     command -v $program >/dev/null || refuse "$program is not on the PATH."

@@ -1,6 +1,8 @@
 """The workflow before anything has run."""
 
+import os
 import shutil
+import subprocess
 import tomllib
 
 import pytest
@@ -40,3 +42,11 @@ def test_the_conda_environment_has_the_projects_dependencies(root):
     python, _, pip = yaml.safe_load((root / "envs" / "optpolicy.yaml").read_text())["dependencies"]
     assert pip["pip"] == project["dependencies"]
     assert python == "python" + project["requires-python"].removeprefix(">")
+
+
+def test_the_slurm_script_refuses_a_machine_with_a_configuration(root, tmp_path):
+    environment = {"PATH": os.defpath, "SLURM_CONF": str(tmp_path / "slurm.conf")}
+    script = root / "tests" / "workflow" / "on_slurm.sh"
+    done = subprocess.run([script], env=environment, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "SLURM configuration" in done.stderr
