@@ -2,7 +2,6 @@
 # the job's path. A test holds this list equal to the dependencies in pyproject.toml.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip
