@@ -65,6 +65,7 @@ def test_a_single_policy_is_certified_at_once(name):
 def test_policies_that_differ_only_where_nobody_comes_are_one(name):
     instance = replace(SMALL, context_probabilities=np.array([1.0, 0.0]))
     instance = replace(instance, policies=np.repeat(SMALL.policies, 2, axis=0))
+    instance = replace(instance, mean_rewards=SMALL.mean_rewards * [[1], [1e9]])
     run = simulate(instance, name)
     assert run.stopped
     assert instance.gaps[run.recommendation] == 0

@@ -16,12 +16,12 @@ from optpolicy.common.errors import InputError
 def test_regret_grows_as_the_root_of_time(kind):
     """A tie for the best keeps the run going. Uniform play would lose 1/6 for each sample."""
     instance, regrets = generators.arms([1, 1, 0.5]), []
-    for budget in (10**5, 10**7):
+    for budget in (10**8, 10**10):
         learner = kind(listed_problem(instance), delta=1e-6, epsilon=0)
         batches = play(learner, Population.of(instance), budget, np.random.default_rng(0))
         regrets.append(0.5 * sum(batch.counts[0, 2] for batch in batches))
     assert regrets[1] < 15 * regrets[0]
-    assert regrets[1] < 0.01 * 10**7
+    assert regrets[1] < 0.001 * 10**10
 
 
 def test_the_mixture_meets_the_constraints_of_agarwal_et_al():

@@ -221,9 +221,10 @@ def channels(
         highest, lowest = np.maximum(*ends), np.minimum(*ends)
         score = counts * shift + slope * residual
         if sd is None:
-            square, noise = shift * (score + slope * residual) + slope**2 * spread, 0
+            square = shift * (score + slope * residual) + slope**2 * spread
         else:
-            square, noise = counts * np.maximum(highest, -lowest) ** 2, counts * (slope * sd) ** 2
+            square = counts * np.maximum(highest, -lowest) ** 2
+        noise = counts * (slope * (sd or 0)) ** 2
         totals[UPPER] += bet * score + bet**2 * (curvature(bet * highest) * square + noise / 2)
         totals[LOWER] += bet * score - bet**2 * (curvature(-bet * lowest) * square + noise / 2)
         totals[SCORE] += score

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.rewards import Moments
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 
 _RANK_TOLERANCE = 1e-11
 
@@ -169,9 +169,9 @@ class CellModel:
         """Return each cell's mean and variance."""
         return seen.means(), seen.variances(self._problem)
 
-    def unknowns(self, used: FloatArray) -> int:
-        """Return how many numbers a batch must estimate, if it plays the cells where used > 0."""
-        return np.count_nonzero(used)
+    def unknowns(self, used: BoolArray) -> int:
+        """Return how many numbers a batch must estimate, if it plays the `used` cells."""
+        return int(used.sum())
 
     def contrasts(self, leader: int, rivals: IntArray) -> Contrasts:
         """Return the contrasts between these rows of the table."""
@@ -209,7 +209,7 @@ class LinearModel:
             noise[:] = (seen.scatter(means).sum() + len(theta) / 4) / (counts.sum() + len(theta))
         return means, noise
 
-    def unknowns(self, used: FloatArray) -> int:
+    def unknowns(self, used: BoolArray) -> int:
         """Return the rank of the features."""
         return self._features.shape[1]
 

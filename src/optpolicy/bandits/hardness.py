@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from optpolicy.bandits.instances import Instance
+from optpolicy.bandits.problem import check_epsilon
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.design.linear import linear_design, linear_variances, policy_directions
@@ -64,8 +65,7 @@ def _competition(
     instance: Instance, epsilon: float
 ) -> tuple[IntArray, FloatArray, FloatArray | None]:
     """Return π*'s actions, max(Δ, ε) (infinite for a non-competitor) and any φ_π − φ_π*."""
-    if not 0 <= epsilon < math.inf:
-        raise InputError(f"epsilon must be zero or a finite positive number (got {epsilon:g}).")
+    check_epsilon(epsilon)
     weights, table = instance.context_probabilities, instance.policies
     contexts = np.arange(len(weights))
     # Values are taken about each context's best reward, so that a common offset costs no digits.

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from optpolicy.bandits.learner import Batch, Learner
+from optpolicy.common.errors import InputError
+
+MAX_BUDGET = 10**15
 
 
 class Environment(Protocol):
@@ -44,5 +47,7 @@ def play(
 
 def run(learner: Learner, environment: Environment, budget: int, rng: np.random.Generator) -> Run:
     """Play to the end."""
+    if not 1 <= budget <= MAX_BUDGET:
+        raise InputError(f"The budget must be from 1 to {MAX_BUDGET:.0e} samples (got {budget}).")
     samples = sum(int(batch.counts.sum()) for batch in play(learner, environment, budget, rng))
     return Run(samples, learner.stopped, learner.recommend(), getattr(learner, "guaranteed", True))

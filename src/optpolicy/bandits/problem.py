@@ -48,5 +48,10 @@ def check_goal(delta: float, epsilon: float) -> None:
     """Refuse a δ or an ε that means nothing."""
     if not 0 < delta < 1:
         raise InputError(f"delta must lie strictly between 0 and 1 (got {delta:g}).")
+    check_epsilon(epsilon)
+
+
+def check_epsilon(epsilon: float) -> None:
+    """Refuse an ε that means nothing."""
     if not 0 <= epsilon < float("inf"):
         raise InputError(f"epsilon must be zero or a finite positive number (got {epsilon:g}).")

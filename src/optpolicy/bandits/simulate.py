@@ -9,11 +9,8 @@ from optpolicy.bandits.instances import Instance
 from optpolicy.bandits.loop import Run, run
 from optpolicy.bandits.problem import Problem, check_goal
 from optpolicy.bandits.registry import LEARNERS
-from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
 from optpolicy.policies.finite import FiniteTable
-
-MAX_BUDGET = 10**15
 
 
 def listed_problem(instance: Instance) -> Problem:
@@ -21,7 +18,8 @@ def listed_problem(instance: Instance) -> Problem:
 
     Bernoulli means lie in [0, 1]. Of Gaussian means it is told their span, widened by σ/2 each way.
     """
-    means, sd, bounded = instance.mean_rewards, instance.noise.scale, instance.noise.sd is None
+    means = instance.mean_rewards[instance.context_probabilities > 0]
+    sd, bounded = instance.noise.scale, instance.noise.sd is None
     span = (0.0, 1.0) if bounded else (float(means.min()) - sd / 2, float(means.max()) + sd / 2)
     population = Population.of(instance)
     return Problem(
@@ -48,8 +46,6 @@ def simulate_run(
 ) -> Run:
     """Return one run, whose recommendation is the index of a policy in the instance."""
     check_goal(delta, epsilon)
-    if not 1 <= budget <= MAX_BUDGET:
-        raise InputError(f"The budget must be from 1 to {MAX_BUDGET:.0e} samples (got {budget}).")
     problem = listed_problem(instance)
     learner = resolve(algorithm, LEARNERS, "algorithm")(
         problem, delta=delta, epsilon=epsilon, rng=rng

@@ -12,7 +12,7 @@ from optpolicy.bandits.contrasts import CellModel, Contrasts, LinearModel, Round
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.rewards import Moments, curvature
-from optpolicy.common.arrays import FloatArray
+from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.finite import TablePolicy
 
 # Guesses of gap + ε, in standard errors of one sample for each unknown. The prior is flat in the
@@ -94,7 +94,7 @@ class ListedRule:
         """Return how many samples to draw from these probabilities before the next look."""
         shares = self.problem.weights[:, None] * probabilities
         remaining = (self.needs() * self.contrasts.variances(shares, self.noise)).max()
-        least = SAMPLES_PER_CELL * self.model.unknowns(shares)
+        least = SAMPLES_PER_CELL * self.model.unknowns(shares > 0)
         return int(max(next_size(self.samples, remaining, _MOST_GROWTH), least))
 
     def _fit(self) -> None:
@@ -142,7 +142,7 @@ def log_factors(terms: Terms, epsilon: float, bounded: bool) -> FloatArray:
     return np.where((bets > plain_bets) & (plain_bets > 0), adaptive, plain)
 
 
-def _model(problem: Problem, table: np.ndarray) -> CellModel | LinearModel:
+def _model(problem: Problem, table: IntArray) -> CellModel | LinearModel:
     if problem.features is None:
         return CellModel(problem, table)
     return LinearModel(problem, table, problem.features)

@@ -9,8 +9,8 @@ from optpolicy.bandits.environment import Population
 from optpolicy.bandits.generators import hard
 from optpolicy.bandits.instances import parse_instance
 from optpolicy.bandits.learner import Batch, Proposal
-from optpolicy.bandits.loop import run
-from optpolicy.bandits.simulate import MAX_BUDGET, listed_problem, simulate_run
+from optpolicy.bandits.loop import MAX_BUDGET, run
+from optpolicy.bandits.simulate import listed_problem, simulate_run
 from optpolicy.bandits.tracking import Tracking
 from optpolicy.benchmarks.measure import Comparison, peak_mib, timed
 from optpolicy.common.resources import workflow_root

@@ -6,7 +6,6 @@ from optpolicy.bandits.instances import Instance
 from optpolicy.bandits.learner import Learner
 from optpolicy.bandits.loop import Run, run
 from optpolicy.bandits.problem import check_goal
-from optpolicy.bandits.simulate import MAX_BUDGET
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
 from optpolicy.pricing.arm_menu import ArmMenu
@@ -54,7 +53,5 @@ def simulate_run(
     rng: np.random.Generator,
 ) -> Run:
     """Return one run. It recommends a price or, on a linear instance, a policy's index."""
-    if not 1 <= budget <= MAX_BUDGET:
-        raise InputError(f"The budget must be from 1 to {MAX_BUDGET:.0e} samples (got {budget}).")
     learner, market = prepare(instance, algorithm, delta=delta, epsilon=epsilon, rng=rng)
     return run(learner, market, budget, rng)

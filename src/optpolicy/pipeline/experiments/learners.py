@@ -75,7 +75,8 @@ class _Runs(Settings):
     def _on_instances(
         self, name: str, specs: list[InstanceSpec], deltas: list[float], epsilons: list[float]
     ) -> Step:
-        axes = {"instance": [spec.label for spec in specs], "delta": deltas, "epsilon": epsilons}
+        axes: dict[str, Sequence[Any]] = {"instance": [spec.label for spec in specs]}
+        axes |= {"delta": deltas, "epsilon": epsilons}
         inputs = {f"instance_{spec.label}": instance_step(spec) for spec in specs}
         return self._runs(name, f"{_RUNS}:on_instance", 0.03, axes, inputs)
 
@@ -103,7 +104,7 @@ class SamplesAgainstSize(_Runs):
     def outputs(self) -> list[Figure]:
         """Return the figure of samples against m."""
         name, shared = "samples_against_m", self.model_dump(include={"gap", "delta"})
-        runs = self._runs(name, f"{_RUNS}:on_hard", 0.05, {"size": self.sizes}, **shared)
+        runs = self._runs(name, f"{_RUNS}:on_hard", 0.02, {"size": self.sizes}, **shared)
         table = Step("summaries", name, f"{_TABLES}:against_size", shared, {"runs": runs})
         caption = (
             f"Mean samples on the hard instance at δ = {self.delta:g} and ε = 0, with the lower "
@@ -127,7 +128,8 @@ class SamplesOverYardstick(_Runs):
         caption = (
             f"Mean samples over N₀ = 2σ²ρ log(|Π|/δ) at δ = {self.delta:g} and ε = "
             f"{self.epsilon:g}, with σ = ½ for Bernoulli rewards. The lower bound holds for "
-            "Gaussian noise and ε = 0. The minimax size is told the least gap."
+            "Gaussian noise and ε = 0. The minimax size is told the least gap. Neither it nor the "
+            "learner oracle uses the features of a linear instance."
         )
         return [Figure(name, table, f"{_PLOTS}:over_yardstick", caption + _BARS)]
 
