@@ -116,8 +116,33 @@ def test_six_clusters_are_not_mistaken_for_many():
 def test_a_rare_harm_gets_about_the_exact_poisson_limit():
     values = np.zeros((len(X), 2, 2))
     values[:, 1, 0], values[:6, 1, 1] = 1, 1
-    high = run(values).subsidiary[0].intervals["contrast"].high * len(X)
+    result = run(values).subsidiary[0]
+    high = result.intervals["contrast"].high * len(X)
+    assert not result.one_step_trusted
     assert high == pytest.approx(stats.gamma.ppf(0.975, 7), rel=0.03)
+
+
+def test_a_small_arm_with_few_events_proves_no_gain_where_there_is_none():
+    """Some region always has no event in the small arm, and then shows almost no variance."""
+    rng, rows = np.random.default_rng(0), np.arange(2000)
+    frame = pd.DataFrame(rng.integers(10, size=(len(rows), 3)))
+    rules, runs = policy_class("stump", frame, 2), []
+    contexts = rules.grid.encode(frame)
+    for seed in range(200):
+        arms, values = (rng.random(len(rows)) < 0.1).astype(int), np.full((len(rows), 2, 1), 0.9)
+        values[rows, arms, 0] += ((rng.random(len(rows)) < 0.9) - 0.9) / np.where(arms, 0.1, 0.9)
+        runs.append(run(values, None, contexts, rules, seed, draws=400))
+    assert at_least(0.975, [each.primary.gains[0].low == 0 for each in runs])
+    assert at_least(0.975, [each.primary.interval.low <= 0.9 for each in runs])
+    assert at_least(0.9925, [each.bands.plausible[0] for each in runs])
+
+
+@pytest.mark.parametrize(("gap", "trusted"), [(0.02, True), (0.8, False)])
+def test_one_step_is_trusted_only_if_tied_rules_differ_by_little_of_its_error(gap, trusted):
+    noise = np.random.default_rng(0).normal(size=len(X))
+    values = np.zeros((len(X), 2, 2))
+    values[:, :, 1] = noise[:, None] + [0, gap * stats.sem(noise)]
+    assert run(values).subsidiary[0].one_step_trusted == trusted
 
 
 def test_contrast_is_narrower_than_two_stage_where_neighbours_share_their_noise():

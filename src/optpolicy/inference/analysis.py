@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 import numpy as np
+from scipy.special import stdtr
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError, suggestion
@@ -15,19 +16,21 @@ from optpolicy.inference.results import (
     METHODS,
     Analysis,
     Bands,
+    Estimate,
     Extreme,
     Interval,
     Region,
     Subsidiary,
 )
 from optpolicy.inference.scores import Scores
-from optpolicy.inference.wald import around
+from optpolicy.inference.wald import Student, around
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 
 Progress = Callable[[str, float], None]
 
 LEAST_DRAWS = 100
+_TOLERATED_MISS = 1.5  # times α, for `one_step` to be trusted
 _MOST_STORED = 1e9  # single-precision numbers
 _MOST_WORK = 3e12  # multiplications: about ten minutes
 
@@ -64,12 +67,12 @@ def analyse(
     primary = bootstrap.outcome(0, estimates[:, 0], errors[:, 0])
     best = int(np.argmax(primary.means >= primary.means.max() - bands.ROUNDING * primary.unit))
     supremum = primary.largest(primary.weights(primary.errors))
-    floor = contrast.variance_floor(primary, scores.arms, student)
+    safeguards = contrast.Safeguards.of(catalogue, scores.values[:, :, 0], primary)
     pair = bands.two_stage_pair(supremum, len(catalogue), student, level)
     plausible = contrast.plausible(
         primary,
         best,
-        floor,
+        safeguards,
         _disagreement(estimates, best).max(axis=1, initial=0),
         student,
         contrast.FIRST_STAGE_SHARE * level / 2,
@@ -87,7 +90,7 @@ def analyse(
             joint = bands.joint(primary, own, supremum, student, level, pair)
         subsidiary.append(_subsidiary(catalogue, scores, table, outcome, level, methods, joint))
     values = primary_intervals(
-        catalogue, scores.values[:, :, 0], primary, supremum, best, floor, alpha
+        catalogue, scores.values[:, :, 0], primary, supremum, best, safeguards.floor, alpha
     )
     wald = partial(around, multiplier=student.pointwise(alpha / 2))
     everyone = tuple(tuple(map(wald, estimates[arm], errors[arm])) for arm in range(scores.arms))
@@ -105,7 +108,8 @@ def _subsidiary(
     joint: tuple[Interval, Region] | None,
 ) -> Subsidiary:
     means, errors = table.estimates[:, outcome], table.errors[:, outcome]
-    estimate = around(means[table.best], errors[table.best], catalogue.student.pointwise(alpha / 2))
+    z = catalogue.student.pointwise(alpha / 2)
+    estimate = around(means[table.best], errors[table.best], z)
     rewards = scores.values[:, :, outcome]
     intervals = {
         "contrast": contrast.interval(catalogue, rewards, means, errors, table.plausible, alpha),
@@ -117,15 +121,24 @@ def _subsidiary(
         Extreme(table.policy(row), float(table.estimates[row, 0]), float(means[row]))
         for row in rows[[means[rows].argmin(), means[rows].argmax()]]
     )
-    spread = max(most.subsidiary - estimate.value, estimate.value - least.subsidiary)
+    needed = catalogue.limits(rewards, means, errors, z, table.plausible)
     return Subsidiary(
         {method: intervals[method] for method in METHODS if method in methods},
         estimate,
-        spread <= estimate.error,
+        _worst_miss(estimate, needed, z, catalogue.student) <= _TOLERATED_MISS * alpha,
         least,
         most,
         joint[1] if joint else None,
     )
+
+
+def _worst_miss(estimate: Estimate, needed: Interval, z: float, student: Student) -> float:
+    """Return how often a Wald interval of z errors misses, if its limits should be `needed`."""
+    own = estimate.interval
+    shortfalls = np.array([own.low - needed.low, needed.high - own.high])
+    if not estimate.error:
+        return float((shortfalls > 0).any())
+    return float(stdtr(student.degrees, shortfalls / estimate.error - z).sum())
 
 
 def _disagreement(estimates: FloatArray, best: int) -> FloatArray:

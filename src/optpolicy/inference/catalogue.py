@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference import kernels
+from optpolicy.inference.results import Interval
 from optpolicy.inference.wald import Student, deviations, skew_allowance
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
@@ -56,6 +57,25 @@ class Catalogue:
         allowance = skew_allowance(multiplier, self._skewness(rewards, top))
         return float(limits[top] + allowance * errors[top])
 
+    def limits(
+        self,
+        rewards: FloatArray,
+        means: FloatArray,
+        errors: FloatArray,
+        multiplier: float,
+        among: BoolArray,
+    ) -> Interval:
+        """Return the least lower limit and the largest upper limit among some policies."""
+        low = -self.upper_limit(-rewards, -means, errors, multiplier, among)
+        return Interval(low, self.upper_limit(rewards, means, errors, multiplier, among))
+
+    def best_lower_limit(
+        self, rewards: FloatArray, means: FloatArray, errors: FloatArray, multiplier: float
+    ) -> float:
+        """Return the largest mean − multiplier × error, allowing for skew."""
+        top = np.arange(len(self)) == (means - multiplier * errors).argmax()
+        return -self.upper_limit(-rewards, -means, errors, multiplier, top)
+
     def _skewness(self, rewards: FloatArray, policy: int) -> float:
         """Return the skewness of one policy's mean of rewards [rows, arms]."""
         arms = self.rules.policy(*self.pairs[policy].tolist()).predict(self.contexts)
@@ -79,6 +99,16 @@ class Catalogue:
             variances = self._cluster_squares(self.clusters, rewards, pieces) / rows
         variances[variances < _NO_VARIANCE * np.mean(rewards**2)] = 0
         return means + level, self.student.inflation * np.sqrt(variances / rows)
+
+    def pooled_errors(self, rewards: FloatArray, errors: FloatArray) -> FloatArray:
+        """Raise `errors` to what they would be if each arm's rewards were as noisy everywhere.
+
+        A search favours the regions where an arm happened to have no bad event, and there the
+        policy's own rows show almost no variance.
+        """
+        variances = np.minimum(rewards.var(axis=0) / len(rewards), errors[: rewards.shape[1]] ** 2)
+        pooled = _joined(self.piece_means(np.tile(variances, (len(rewards), 1))), self.pairs)
+        return np.sqrt(np.maximum(errors**2, pooled))
 
     def estimate_all(self, scores: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return means and errors [policies, outcomes] of scores [rows, arms, outcomes]."""

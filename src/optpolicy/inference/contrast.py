@@ -7,7 +7,7 @@ most `level`. docs/inference.md has the argument.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,7 +18,7 @@ from optpolicy.inference.bands import ROUNDING
 from optpolicy.inference.bootstrap import Outcome
 from optpolicy.inference.catalogue import Catalogue
 from optpolicy.inference.results import Interval
-from optpolicy.inference.wald import Student, tail_rank
+from optpolicy.inference.wald import Student, deviations, skew_allowance, tail_rank
 
 FIRST_STAGE_SHARE = 0.3
 MOST_STUDENTISED = 20_000
@@ -28,27 +28,46 @@ _WORK = 3e10  # policies tested × rivals × draws: a few seconds
 _TESTED_AT_ONCE = 64
 
 
-def variance_floor(primary: Outcome, arms: int, student: Student) -> float:
-    """Return the least variance that a difference is credited with, in the draws' units.
+@dataclass(frozen=True)
+class Safeguards:
+    """What keeps a difference that is far from normal from deciding a test.
 
-    It is that of two policies which differ on √n of the n units. Policies that differ on a few
-    rows, where no normal law holds, then cannot decide a test.
+    `floor` is the least variance that a difference is credited with, in the draws' units.
+    `skewness` is that of a difference between two arms on a quarter of the rows.
     """
-    between_arms = 2 * float(primary.rows(slice(arms)).var(axis=0, ddof=1).mean())
-    return max(between_arms / (student.degrees + 1) ** 0.5, _LEAST_FLOOR)
+
+    floor: float
+    skewness: float
+
+    @classmethod
+    def of(cls, catalogue: Catalogue, scores: FloatArray, primary: Outcome) -> "Safeguards":
+        """Set the floor at two policies that differ on √n of n units, or on 2√m of m events."""
+        units, skewness, kurtosis = catalogue.student.degrees + 1, 0.0, 0.0
+        for column in (scores - scores.mean(axis=1, keepdims=True)).T:
+            sums = deviations(column, catalogue.clusters)
+            sums /= np.linalg.norm(sums) or 1
+            squares = sums * sums
+            skewness = max(skewness, abs(float(squares @ sums)))
+            kurtosis = max(kurtosis, float(squares @ squares) - 3 / units)  # excess: about 1/m
+        between_arms = 2 * float(primary.rows(slice(scores.shape[1])).var(axis=0, ddof=1).mean())
+        floor = between_arms * min(1 / units + 4 * kurtosis, 1) ** 0.5
+        # Rare events raise both. The smaller leaves out the sampling noise of the skewness.
+        return cls(max(floor, _LEAST_FLOOR), 2 * min(skewness, kurtosis**0.5))
 
 
 def plausible(
     primary: Outcome,
     best: int,
-    floor: float,
+    safeguards: Safeguards,
     urgency: FloatArray,
     student: Student,
     level: float,
     progress: Callable[[float], None],
 ) -> BoolArray:
     """Return the policies that pass. If not all can be tested, the most urgent ones are."""
-    count = len(primary.pairs)
+    count, floor, z = len(primary.pairs), safeguards.floor, student.pointwise(level)
+    # a larger unit shrinks the observed gaps, and leaves their copies as they are
+    primary = replace(primary, unit=primary.unit * (1 + skew_allowance(z, safeguards.skewness) / z))
     # s comes from the draws, so their number limits the degrees of freedom too
     student = replace(student, degrees=1 / (1 / student.degrees + 1 / primary.draws))
     gaps = np.maximum((primary.means[best] - primary.means) / primary.unit - ROUNDING, 0)
@@ -76,11 +95,7 @@ def interval(
 ) -> Interval:
     """Return the outermost limits of one subsidiary outcome among the policies that passed."""
     u = catalogue.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
-    low, high = (
-        sign * catalogue.upper_limit(sign * rewards, sign * means, errors, u, passed)
-        for sign in (-1, 1)
-    )
-    return Interval(low, high)
+    return catalogue.limits(rewards, means, errors, u, passed)
 
 
 def _studentised_test(

@@ -26,21 +26,21 @@ def primary_intervals(
     """Return 1 − α intervals, each on its own, from the primary scores [rows, arms]."""
     student, count = catalogue.student, len(catalogue)
     pointwise, uniform = student.pointwise(alpha / 2), student.supremum(supremum, alpha / 2, count)
-    gains = []
+    gains, least_error = [], floor**0.5 * primary.unit
     for arm in range(scores.shape[1]):
         differences = scores - scores[:, [arm]]
         means, errors = catalogue.estimate(differences)
-        floored = np.maximum(errors, floor**0.5 * primary.unit)
+        floored = np.maximum(catalogue.pooled_errors(differences, errors), least_error)
         copies = primary.largest(primary.weights(floored), origin=arm)
-        lower = means - student.supremum(copies, alpha / 2, count) * floored
+        critical = student.supremum(copies, alpha / 2, count)
+        lower = catalogue.best_lower_limit(differences, means, floored, critical)
         upper = catalogue.upper_limit(differences, means, errors, pointwise)
-        gains.append(Interval(max(float(lower.max()), 0.0), max(upper, 0.0)))
+        gains.append(Interval(max(lower, 0.0), max(upper, 0.0)))
     means, errors = primary.means, primary.errors
     upper = catalogue.upper_limit(scores, means, errors, pointwise)
-    optimum, fitted = (
-        -catalogue.upper_limit(-scores, -means, errors, uniform, np.arange(count) == policy)
-        for policy in ((means - uniform * errors).argmax(), best)
-    )
+    pooled = catalogue.pooled_errors(scores, errors)
+    optimum = catalogue.best_lower_limit(scores, means, pooled, uniform)
+    fitted = -catalogue.upper_limit(-scores, -means, pooled, uniform, np.arange(count) == best)
     return Primary(
         Interval(max(optimum, fitted), upper),
         Interval(fitted, upper),

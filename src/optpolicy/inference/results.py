@@ -82,7 +82,7 @@ class Subsidiary:
     """One subsidiary outcome: each method's interval for its range over the optimal policies.
 
     `estimate` treats the fitted rule as fixed. `one_step_trusted` is false if the plausible rules
-    disagree about this outcome by more than that estimate's standard error.
+    disagree about this outcome, or it is skewed, enough for that estimate's interval to fail.
     """
 
     intervals: Mapping[str, Interval]

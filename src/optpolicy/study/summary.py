@@ -139,9 +139,9 @@ class Findings:
         names = [repr(name) for name, own in self._subsidiary.items() if not own.one_step_trusted]
         if names:
             yield (
-                f"Do not use the one_step interval for {' or '.join(names)}. It takes the fitted "
-                "rule to be the best, but rules with other consequences may be as good. Use "
-                "contrast."
+                f"Do not use the one_step interval for {' or '.join(names)}. It ignores that "
+                "other rules may be as good as the fitted one, and any skew in the outcome. Here "
+                "that matters: use contrast."
             )
 
     def _ends(self, interval: Interval, outcome: int) -> list[float]:

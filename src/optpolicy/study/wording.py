@@ -91,7 +91,7 @@ class Wording:
     def advice(self, outcome: str, method: str) -> str:
         """Return whether to trust a method's interval."""
         if method == "one_step" and not self.summary["one_step_trusted"][outcome]:
-            return "do not use: the best rule is not clear"
+            return "do not use: it may be too narrow"
         return _ADVICE[method]
 
     def dropped(self) -> list[str]:
