@@ -191,7 +191,7 @@ class Stages(_Analysed):
                 "optpolicy.plots.stages:region",
                 "The pairs of critical values (t, u) whose joint event is likely enough for every "
                 "policy, on one simulated trial, and the interval's width along their edge. The "
-                "edge is a worst case over simulated quantiles, so it errs on the high side.",
+                "pair of two_stage rests on its own union bound, and may lie just outside.",
             ),
         ]
 
