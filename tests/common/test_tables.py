@@ -169,3 +169,13 @@ def test_malformed_text_never_gives_a_traceback(tmp_path_factory, content):
         assert len(table.covariate("x")) == len(table.numbers("y")) == len(table.frame)
     except InputError as error:
         assert "in.csv" in str(error)
+
+
+def test_a_name_may_run_over_two_lines(read):
+    table = read('"weight\n(kg)",arm,age\n70,a,1\n80,b,2\n')
+    assert list(table.numbers("weight (kg)")) == [70, 80]
+
+
+def test_arabic_and_persian_digits_are_numbers_and_not_categories():
+    arabic, persian = "\u0664\u0665\u066b\u0665", "\u06f3\u06f0"
+    assert list(Table(pd.DataFrame({"age": [arabic, persian]})).covariate("age")) == [45.5, 30]

@@ -14,6 +14,9 @@ from optpolicy.common.labels import MISSING_WORDS, fold, listing, name_key, spel
 MAX_ROWS = 5_000_000
 
 _TRUTH = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
+_PLAIN_SIGNS = {0x2212: "-", 0x66B: ".", 0x66C: ","} | {
+    zero + digit: str(digit) for zero in (0x660, 0x6F0) for digit in range(10)
+}  # the typographic minus, and the marks and digits of Arabic and Persian
 _NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 and 1.234 may each be 1234
 _GROUPED = {
@@ -207,7 +210,7 @@ class Table:
 def _in_plain_letters(text: pd.Series) -> pd.Series:
     """Respell typographic minus signs, spaces and digits, in lower case without outer spaces."""
     if text.str.contains("[^ -~]").any():  # normalising is slow, and seldom needed
-        text = text.str.normalize("NFKC").str.replace("−", "-")
+        text = text.str.normalize("NFKC").str.translate(_PLAIN_SIGNS)
     return text.str.strip().str.lower()
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ MAX_BYTES = 2 * 2**30
 # take exactly one away.
 _FORMULA = r"['\s]*[=+\-@]"
 _SIGNED_NUMBER = re.compile(r"[+-]\d+(\.\d+)?")
+
+# With .html among these, a report can never replace the table that it was made from.
+_UNREAD = re.compile(r"\.(xls|ods|sav|sas7bdat|rds|rdata|json|gz|zip|html?)")
 
 _SEPARATORS = {
     ",": ("commas", ","),
@@ -39,7 +42,7 @@ def read_table(path: Path, layout: TableFormat | None = None) -> Table:
     reader = _READERS.get(path.suffix.lower(), _read_text)
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    if path.suffix.lower() in (".xls", ".ods", ".sav", ".sas7bdat", ".rds", ".rdata", ".json"):
+    if _UNREAD.fullmatch(path.suffix.lower()):
         raise InputError(f"Cannot read {path.suffix} files. Save {path.name} as CSV or .xlsx.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path.name} is over the limit of 2 GiB. Keep only the columns needed.")
@@ -87,12 +90,13 @@ def _read_text(path: Path, layout: TableFormat) -> Table:
     with path.open(encoding=layout.encoding) as file:
         lines = enumerate(islice(file, layout.skip_rows, None), layout.skip_rows)
         above, header = next((pair for pair in lines if pair[1].strip(" \t\n,;")), (0, ""))
-    if not header:
-        raise InputError(f"{path.name} is empty.")
-    separator = layout.separator or ("\t" if path.suffix.lower() in (".tsv", ".tab") else ",")
-    if not layout.separator:
-        _check_separator(header, separator, path)
-    width = len(next(csv.reader([header], delimiter=separator, skipinitialspace=True)))
+        if not header:
+            raise InputError(f"{path.name} is empty.")
+        separator = layout.separator or ("\t" if path.suffix.lower() in (".tsv", ".tab") else ",")
+        if not layout.separator:
+            _check_separator(header, separator, path)
+        records = csv.reader(chain([header], file), delimiter=separator, skipinitialspace=True)
+        width = len(next(records))  # a quoted name may run over several lines
     try:
         cells = pd.read_csv(
             path,
