@@ -102,10 +102,35 @@ def test_a_tie_warns_against_one_step(run, planted):
 def test_the_policy_predicts_new_rows(run, planted, policies):
     policy = run(planted, policies=policies, arms=["None", "Drug"], cut_points=3).policy
     new = pd.DataFrame({"AGE": ["58", 43, None], "site": [" oslo", "Rome", None]}, [7, 7, 2])
-    assert list(policy.predict(new).items()) == [(7, "Drug"), (7, "None"), (2, "None")]
+    with pytest.warns(UserWarning, match="no 'site' of 'Rome'"):
+        assert list(policy.predict(new).items()) == [(7, "Drug"), (7, "None"), (2, "None")]
     assert policy.predict(new[:0]).empty
     with pytest.raises(InputError, match="no column 'age' in the new rows"):
         policy.predict(new.drop(columns="AGE"))
+
+
+@pytest.mark.parametrize("dtype", [int, float, bool, "Int64"])
+def test_predictions_compare_equal_to_the_frames_own_arms(run, planted, dtype):
+    frame = planted.assign(arm=(planted.arm == "Drug").astype(dtype))
+    policy = run(frame, probabilities=dict.fromkeys(frame.arm, 0.5)).policy
+    assert (policy.predict(frame) == (frame.age > 50).astype(dtype)).all()
+
+
+def test_names_from_an_ascii_locale_or_in_a_set_give_the_same_result(run, planted, result):
+    typed = "âge".encode().decode("ascii", "surrogateescape")
+    found = run(planted.rename(columns={"age": "âge"}), covariates=[typed, "site"])
+    assert found.to_dict()["subsidiary"] == result.to_dict()["subsidiary"]
+    assert run(planted, covariates={"site", "age"}).to_dict() == result.to_dict()
+
+
+def test_a_saved_report_never_replaces_a_table(run, result, planted, tmp_path):
+    for name in ("trial.csv", "trial.html"):
+        planted.to_csv(tmp_path / name)
+    with pytest.raises(InputError, match=r"must end in \.html"):
+        result.save_report(tmp_path / "trial.csv")
+    assert len(pd.read_csv(tmp_path / "trial.csv")) == len(planted)
+    with pytest.raises(InputError, match=r"Cannot read \.html"):
+        run(tmp_path / "trial.html")
 
 
 def test_the_rule_says_where_missing_covariates_go(run, planted):

@@ -100,9 +100,10 @@ def infer(
     """Say what happens to side effects or cost if treatment is chosen for the primary outcome."""
     from optpolicy.cli.progress import progress_line
     from optpolicy.study import api
+    from optpolicy.study.result import check_report_path
 
-    if report and (report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir()):
-        raise InputError(f"The report {report} must end in .html, and be in a folder that exists.")
+    if report:
+        check_report_path(report)
     layout = table_format(separator, decimal, encoding, skip_rows, sheet)
     with progress_line() as progress:
         result = api.infer(

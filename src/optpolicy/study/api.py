@@ -9,8 +9,10 @@ import pandas as pd
 
 from optpolicy.common.columns import Table
 from optpolicy.common.errors import InputError
+from optpolicy.common.labels import name_key
 from optpolicy.common.tables import read_table
-from optpolicy.study.fit import Progress, fit_study
+from optpolicy.inference.analysis import Progress
+from optpolicy.study.fit import fit_study
 from optpolicy.study.result import StudyResult
 from optpolicy.study.spec import make_study
 from optpolicy.study.study_file import locate_table, read_options
@@ -70,5 +72,8 @@ def infer(
     if isinstance(frame, pd.DataFrame):
         table = Table(frame, decimal=spec.format.decimal)
     else:
-        table = read_table(Path(frame), spec.format)
-    return StudyResult(*fit_study(read_variables(table, spec), spec, progress))
+        table = read_table(Path(frame).expanduser(), spec.format)
+    document, policy = fit_study(read_variables(table, spec), spec, progress)
+    if name_key(spec.treatment) not in map(name_key, [*spec.bands, *spec.events]):
+        policy = policy.in_values_of(table.column(spec.treatment))
+    return StudyResult(document, policy)

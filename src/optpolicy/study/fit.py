@@ -1,7 +1,7 @@
 """Carry out a study: from its variables to scores, to intervals, to a summary and a policy."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,9 @@ import pandas as pd
 
 from optpolicy.common.columns import Table
 from optpolicy.common.errors import InputError
-from optpolicy.common.labels import name_key
+from optpolicy.common.labels import fold, listing, name_key
 from optpolicy.common.registry import resolve
-from optpolicy.inference.analysis import analyse
+from optpolicy.inference.analysis import Progress, analyse
 from optpolicy.inference.cautions import cautions
 from optpolicy.inference.crossfit import cross_fit
 from optpolicy.policies.covariates import Categorical
@@ -22,8 +22,6 @@ from optpolicy.study.spec import Study
 from optpolicy.study.summary import Findings
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import Reader
-
-Progress = Callable[[str, float], None]
 
 OUTCOME_MODELS = {
     "linear": "sklearn.linear_model:LinearRegression",
@@ -38,7 +36,8 @@ class FittedPolicy:
     rule: str
     _rule: Rule
     _grid: Grid
-    _labels: list[str]
+    _arms: list[Any]
+    _categories: dict[str, set[str]]
     _study: Study
 
     def predict(self, frame: pd.DataFrame) -> pd.Series:
@@ -48,17 +47,35 @@ class FittedPolicy:
         if not len(frame):
             return pd.Series([], frame.index, dtype=object, name="arm")
         arms = self._rule.predict(self._grid.encode(self._covariates(frame)))
-        return pd.Series(np.array(self._labels, object)[arms], frame.index, name="arm")
+        return pd.Series(pd.Index(self._arms)[arms], frame.index, name="arm")
 
     def _covariates(self, frame: pd.DataFrame) -> pd.DataFrame:
         reader = Reader(Table(frame, "the new rows", self._study.format.decimal), self._study)
         columns = {}
         for covariate in self._grid.covariates:
             if isinstance(covariate, Categorical):
-                columns[covariate.name] = reader.categories(covariate.name).array
+                column = reader.categories(covariate.name)
+                self._warn_of_unseen(covariate.name, column)
+                columns[covariate.name] = column.array
             else:
                 columns[covariate.name] = reader.numbers(covariate.name).array
         return pd.DataFrame(columns)
+
+    def _warn_of_unseen(self, name: str, column: pd.Series) -> None:
+        known = self._categories[name]
+        if unseen := [label for label in column.cat.categories if fold(label) not in known]:
+            warnings.warn(
+                f"The trial has no {name!r} of {listing(unseen)}, only {listing(sorted(known))}. "
+                "The rule treats such rows as none of the categories that it names.",
+                stacklevel=4,
+            )
+
+    def in_values_of(self, treatment: pd.Series) -> "FittedPolicy":
+        """Return the policy that answers with a column's own numbers or booleans, not with text."""
+        own = {fold(v): v for v in treatment.dropna().unique() if not isinstance(v, str)}
+        if not all(fold(arm) in own for arm in self._arms):
+            return self
+        return replace(self, _arms=[own[fold(arm)] for arm in self._arms])
 
     def __repr__(self) -> str:
         return f"FittedPolicy({self.rule!r})"
@@ -98,8 +115,14 @@ def fit_study(
     remarks = [caution.message for caution in cautions(fit, trial.labels, study.outcomes)]
     findings = Findings(study, trial, rules, contexts, fit.overlap, analysis, remarks)
     rule = analysis.policy
-    policy = FittedPolicy(rule.describe(trial.spoken), rule, rules.grid, trial.labels, study)
-    return findings.document(), policy
+    categories = {
+        str(name): set(map(fold, column.cat.categories))
+        for name, column in trial.covariates.select_dtypes("category").items()
+    }
+    words = rule.describe(trial.spoken)
+    return findings.document(), FittedPolicy(
+        words, rule, rules.grid, trial.labels, categories, study
+    )
 
 
 def _cuts(study: Study) -> Cuts | None:

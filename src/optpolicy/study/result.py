@@ -18,6 +18,12 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+def check_report_path(path: Path) -> None:
+    """Refuse a path that cannot be written, or that may hold the user's data."""
+    if path.suffix.lower() not in (".html", ".htm") or not path.parent.is_dir() or path.is_dir():
+        raise InputError(f"The report {path} must end in .html, and be in a folder that exists.")
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
     """The findings of a study. Print it to read them; `policy.predict` applies the fitted rule."""
@@ -50,6 +56,7 @@ class StudyResult:
         """Write one self-contained HTML file."""
         from optpolicy.study.report import render
 
+        check_report_path(Path(path))
         page = render(self._document)
         try:
             with atomic(Path(path)) as temporary:

@@ -35,10 +35,17 @@ def _is_many(value: Any) -> bool:
 
 
 def _text(value: Any) -> Any:
-    return value if value is None or _is_many(value) else spell(value)
+    if value is None or _is_many(value):
+        return value
+    # In an ASCII locale, an argument's other letters arrive as escaped bytes.
+    return spell(value).encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _listed(value: Any) -> Any:
+    if isinstance(
+        value, set | frozenset
+    ):  # its order, and so the result, would change from run to run
+        return sorted(value, key=str)
     return value if _is_many(value) else [value]
 
 
