@@ -49,8 +49,7 @@ class RegionClass(RuleClass):
     @property
     def size(self) -> int:
         """The number of policies, counting those that act alike."""
-        pairs = self.actions * (self.actions - 1) // (1 + self.ordered)
-        return self.actions + self.regions * pairs
+        return self.actions + self.regions * len(self.choices)
 
     @property
     def piece_count(self) -> int:
