@@ -233,6 +233,8 @@ benchmarks:
     - rho_random
     - rho_near_optimal
     - rho_large
+    - against_uniform
+    - batched_simulation
     - against_rage
     - many_prices
     - bootstrap
