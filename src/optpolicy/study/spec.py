@@ -42,9 +42,7 @@ def _text(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    if isinstance(
-        value, set | frozenset
-    ):  # its order, and so the result, would change from run to run
+    if isinstance(value, set | frozenset):  # whose order changes from run to run
         return sorted(value, key=str)
     return value if _is_many(value) else [value]
 
