@@ -179,3 +179,13 @@ def test_a_name_may_run_over_two_lines(read):
 def test_arabic_and_persian_digits_are_numbers_and_not_categories():
     arabic, persian = "\u0664\u0665\u066b\u0665", "\u06f3\u06f0"
     assert list(Table(pd.DataFrame({"age": [arabic, persian]})).covariate("age")) == [45.5, 30]
+
+
+@pytest.mark.parametrize("cell", ["{} kg", "${}.50", "{}%"])
+def test_numbers_with_units_never_become_many_categories(read, cell):
+    def column(count):
+        return read("x,y\n" + "".join(f"{cell.format(40 + i)},1\n" for i in range(count)))
+
+    with pytest.raises(InputError, match="Remove its units"):
+        column(11).covariate("x")
+    assert len(column(3).covariate("x").cat.categories) == 3

@@ -19,6 +19,8 @@ _PLAIN_SIGNS = {0x2212: "-", 0x66B: ".", 0x66C: ","} | {
 }  # the typographic minus, and the marks and digits of Arabic and Persian
 _NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 and 1.234 may each be 1234
+_WITH_UNITS = r"-?[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?[a-zμ°/%$€£¥]+"  # $1,200, 45 kg, 7%
+_FEW_DOSES = 10  # so few values with units may well be categories
 _GROUPED = {
     ".": r"[+-]?[1-9][0-9]{0,2}(?:[, '][0-9]{3})+(?:\.[0-9]*)?",
     ",": r"[+-]?[1-9][0-9]{0,2}(?:[. '][0-9]{3})+(?:,[0-9]*)?",
@@ -113,7 +115,8 @@ class Table:
             return self._finite(column, values[codes])
         is_word = np.isin(codes, words.index)
         is_number = ~np.isnan(values)
-        if is_number.sum() >= words.nunique() or is_number[codes].sum() >= is_word.sum():
+        numeric = is_number.sum() >= words.nunique() or is_number[codes].sum() >= is_word.sum()
+        if numeric or words[words.str.fullmatch(_WITH_UNITS)].nunique() > _FEW_DOSES:
             cure = f" If the column holds categories, pass --categorical {column.name}."
             raise self._not_a_number(column, is_word, cure)
         return self.labels(name, [*missing, *MISSING_WORDS])
