@@ -46,7 +46,7 @@ frank_wolfe: # with the true gaps, on random classes that can also be listed
   deviation: 0.5 # how often a policy plays at random, not the best action
   epsilon: 0.01
   tolerance: 0.05
-  replicates: 12
+  repetitions: 12
 
 solver_time:
   policies: [30, 100, 300, 1000, 3000, 10000, 30000, 100000]
@@ -60,7 +60,7 @@ samples_against_m: # the hard instance, at ε = 0
   sizes: [4, 8, 16, 32, 64, 128, 256]
   gap: 0.5
   delta: 0.05
-  replicates: 20
+  repetitions: 20
   budget: 1000000000
 
 samples_over_yardstick:
@@ -77,7 +77,7 @@ samples_over_yardstick:
     - {name: many_bernoulli, generator: many_actions, arguments: {noise: {kind: bernoulli}}}
   delta: 0.05
   epsilon: 0.0
-  replicates: 40
+  repetitions: 40
   budget: 1000000000
 
 samples_against_goal: # against δ at ε = 0, and against ε at `delta`
@@ -86,7 +86,7 @@ samples_against_goal: # against δ at ε = 0, and against ε at `delta`
   deltas: [0.1, 1.0e-2, 1.0e-4, 1.0e-6, 1.0e-9, 1.0e-12]
   epsilons: [0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002]
   delta: 0.05
-  replicates: 20
+  repetitions: 20
   budget: 1000000000
 
 error_rates: # every rival is only just more than ε worse than the best
@@ -97,7 +97,7 @@ error_rates: # every rival is only just more than ε worse than the best
     - {name: three_click_rates, generator: arms, arguments: {means: [0.05, 0.05, 0.0601], noise: {kind: bernoulli}}}
   deltas: [0.05, 0.1, 0.2, 0.4]
   epsilon: 0.01
-  replicates: 300
+  repetitions: 300
   budget: 1000000000
 
 digits:
@@ -106,7 +106,7 @@ digits:
   cuts: 3
   epsilons: [0.08, 0.04, 0.02, 0.01]
   delta: 0.05
-  replicates: 8
+  repetitions: 8
   budget: 100000000
 
 # --- A subsidiary outcome under the optimal policy ---
@@ -181,7 +181,7 @@ price_allocation:
   epsilon: 0.01
   delta: 0.05
   budget: 1000000
-  runs: 20
+  repetitions: 20
 
 # Samples against ε, beside the lower bound.
 price_accuracy:
@@ -190,7 +190,7 @@ price_accuracy:
   epsilons: [0.1, 0.03, 0.01, 0.003, 0.001]
   delta: 0.05
   budget: 1000000000
-  runs: 16
+  repetitions: 16
 
 # Samples and time against the number of prices.
 price_counts:
@@ -203,7 +203,7 @@ price_counts:
   epsilon: 0.01
   delta: 0.05
   budget: 10000000000
-  runs: 10
+  repetitions: 10
 
 # The identification rate against time on the instance of Soare et al.
 arm_identification:
@@ -211,7 +211,7 @@ arm_identification:
   algorithms: [posterior, tracking, thompson, uniform]
   delta: 0.05
   budget: 3000000
-  runs: 150
+  repetitions: 150
 
 # A logit demand curve, outside a cubic basis and nearly inside a spline basis.
 wrong_demand:
@@ -222,7 +222,7 @@ wrong_demand:
   epsilons: [0.1, 0.03, 0.01, 0.003, 0.001]
   delta: 0.05
   budget: 1000000000
-  runs: 20
+  repetitions: 20
 
 # --- The `benchmarks` target ---
 

@@ -28,21 +28,21 @@ experiments:
   - benchmarks
 
 rho_against_m: {sizes: [2, 8]}
-frank_wolfe: {policies: [20, 60], replicates: 2}
+frank_wolfe: {policies: [20, 60], repetitions: 2}
 solver_time: {policies: [10, 30], contexts: 10}
 
-samples_against_m: {sizes: [2, 4, 8], replicates: 2}
+samples_against_m: {sizes: [2, 4, 8], repetitions: 2}
 samples_over_yardstick:
   instances: [{file: examples/instances/many_actions.json}]
-  replicates: 2
+  repetitions: 2
   budget: 300000
-samples_against_goal: {algorithms: [tracking], deltas: [0.1, 0.01], epsilons: [0.1], replicates: 2}
+samples_against_goal: {algorithms: [tracking], deltas: [0.1, 0.01], epsilons: [0.1], repetitions: 2}
 error_rates:
   algorithms: [tracking]
   instances: [{file: examples/instances/many_actions.json}]
   deltas: [0.1, 0.4]
-  replicates: 2
-digits: {policies: stump, cuts: 1, epsilons: [0.2, 0.1], replicates: 2}
+  repetitions: 2
+digits: {policies: stump, cuts: 1, epsilons: [0.2, 0.1], repetitions: 2}
 
 coverage: {rows: 500, repetitions: 4, draws: 200}
 coverage_3d: {rows: 500, repetitions: 2, draws: 200}
@@ -54,13 +54,13 @@ stress:
   draws: 200
 two_stages: {rows: 1000, draws: 1000}
 
-price_allocation: {epsilon: 0.1, budget: 2000, runs: 2}
-price_accuracy: {epsilons: [0.3, 0.1], budget: 20000, runs: 2}
-price_counts: {counts: [10, 100], epsilon: 0.1, runs: 2}
-arm_identification: {budget: 1000, runs: 2}
+price_allocation: {epsilon: 0.1, budget: 2000, repetitions: 2}
+price_accuracy: {epsilons: [0.3, 0.1], budget: 20000, repetitions: 2}
+price_counts: {counts: [10, 100], epsilon: 0.1, repetitions: 2}
+arm_identification: {budget: 1000, repetitions: 2}
 wrong_demand:
   instances: [{file: examples/instances/logit_demand.json}]
   epsilons: [0.1, 0.03]
-  runs: 2
+  repetitions: 2
 
 benchmarks: {names: [bootstrap], scales: [1]}

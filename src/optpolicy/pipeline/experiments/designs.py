@@ -60,7 +60,7 @@ class FrankWolfe(_RandomInstances):
     deviation: Deviation = Field(description="How often a policy plays at random, not the best.")
     epsilon: float = Field(ge=1e-6, le=1, description="ε; gaps below it count as ε.")
     tolerance: float = Field(ge=1e-3, lt=1, description="The relative gap at which it stops.")
-    replicates: int = Field(ge=2, description="Random instances of each size.")
+    repetitions: int = Field(ge=2, le=1_000_000, description="Random instances of each size.")
 
     def outputs(self) -> list[Figure]:
         """Return the figure of its gap, support, queries and cost."""
@@ -68,8 +68,8 @@ class FrankWolfe(_RandomInstances):
             "designs",
             "frank_wolfe",
             f"{_TASKS}:frank_wolfe_steps",
-            self.model_dump(exclude={"policies", "replicates"}),
-            replicates=self.replicates,
+            self.model_dump(exclude={"policies", "repetitions"}),
+            replicates=self.repetitions,
             cases=[{"policies": size} for size in sorted(set(self.policies))],
             seconds=0.1 + 4e-5 * sum(self.policies),
         )

@@ -46,7 +46,7 @@ class _Runs(Settings):
     algorithms: list[Annotated[str, AfterValidator(_learner)]] = Field(
         min_length=1, description=f"{', '.join(LEARNERS)}, or your own as module:Name."
     )
-    replicates: int = Field(ge=2, description="Runs of each learner in each case.")
+    repetitions: int = Field(ge=2, le=1_000_000, description="Runs of each learner in each case.")
     budget: int = Field(ge=1, le=10**15, description="A run is censored at this many samples.")
 
     def _runs(
@@ -67,7 +67,7 @@ class _Runs(Settings):
             function,
             {"budget": self.budget, **parameters},
             inputs or {},
-            replicates=self.replicates,
+            replicates=self.repetitions,
             cases=[dict(zip(axes, point, strict=True)) for point in points],
             seconds=seconds * len(points),
         )

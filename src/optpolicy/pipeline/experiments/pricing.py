@@ -34,7 +34,7 @@ PriceCount = Annotated[int, Field(ge=2, le=10_000_000)]
 class _Runs(Settings):
     delta: float = Field(gt=0, lt=1, description="The chance of error allowed.")
     budget: int = Field(ge=100, le=10**15, description="Samples after which a run is censored.")
-    runs: int = Field(ge=2, le=1_000_000, description="Runs of each algorithm in each setting.")
+    repetitions: int = Field(ge=2, le=1_000_000, description="Runs of each algorithm in each case.")
 
     def _simulate(
         self,
@@ -50,7 +50,7 @@ class _Runs(Settings):
             f"{_TASKS}:{function}",
             {"delta": self.delta, "budget": self.budget, **parameters},
             inputs={"instance": instance_step(instance)},
-            replicates=self.runs,
+            replicates=self.repetitions,
             cases=_distinct(cases),
             seconds=_SECONDS_PER_RUN * len(cases),
         )
