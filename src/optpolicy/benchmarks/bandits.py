@@ -12,7 +12,8 @@ from optpolicy.bandits.learner import Batch, Proposal
 from optpolicy.bandits.loop import MAX_BUDGET, run
 from optpolicy.bandits.simulate import listed_problem, simulate_run
 from optpolicy.bandits.tracking import Tracking
-from optpolicy.benchmarks.measure import Comparison, peak_mib, timed
+from optpolicy.benchmarks.measure import Comparison, timed
+from optpolicy.common.memory import peak_mib
 from optpolicy.common.resources import workflow_root
 
 DELTA = 0.05

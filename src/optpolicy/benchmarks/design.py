@@ -6,7 +6,8 @@ import numpy as np
 
 from optpolicy.bandits.hardness import hardness, load_solver
 from optpolicy.bandits.instances import Instance
-from optpolicy.benchmarks.measure import Comparison, peak_mib, timed
+from optpolicy.benchmarks.measure import Comparison, timed
+from optpolicy.common.memory import peak_mib
 from optpolicy.pipeline.tasks.design_studies import scattered
 
 _CONTEXTS, _ACTIONS = 200, 10

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from optpolicy.benchmarks.measure import Comparison, peak_mib, timed
+from optpolicy.benchmarks.measure import Comparison, timed
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.memory import peak_mib
 from optpolicy.inference.analysis import analyse
 from optpolicy.inference.bootstrap import Bootstrap, normals
 from optpolicy.inference.catalogue import Catalogue

@@ -8,7 +8,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from optpolicy.benchmarks.measure import Comparison, peak_mib, timed
+from optpolicy.benchmarks.measure import Comparison, timed
+from optpolicy.common.memory import peak_mib
 from optpolicy.live.experiment import Experiment
 
 _LARGE, _SMALL, _COVARIATES = 100_000, 1_000, 5

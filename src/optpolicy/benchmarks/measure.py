@@ -1,11 +1,10 @@
 """What a benchmark reports, and how it times things.
 
 A benchmark is a function of `scale` (1, or 10 for ten times the size) and `rng` that returns a
-list of `Comparison`. Each call has a process of its own.
+list of `Comparison`. Each call has a process of its own, and reads its peak memory before the
+peer runs.
 """
 
-import resource
-import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -37,9 +36,3 @@ def timed(call: Callable[[], Value], repeats: int = 1) -> tuple[Value, float]:
         value = call()
         seconds.append(time.process_time() - start)
     return value, min(seconds)
-
-
-def peak_mib() -> float:
-    """Return the process's peak resident memory so far. Read it before running the peer."""
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20

@@ -10,8 +10,9 @@ import numpy as np
 
 from optpolicy.bandits.instances import Instance, parse_instance
 from optpolicy.bandits.loop import Run
-from optpolicy.benchmarks.measure import Comparison, peak_mib, timed
+from optpolicy.benchmarks.measure import Comparison, timed
 from optpolicy.benchmarks.rage import Rage
+from optpolicy.common.memory import peak_mib
 from optpolicy.common.resources import workflow_root
 from optpolicy.pricing.arm_menu import ArmMenu
 from optpolicy.pricing.instances import MAX_PRICES, PricingInstance, parse_pricing

@@ -1,12 +1,14 @@
 """Send a job's messages to its log."""
 
 import sys
+import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from optpolicy.common.errors import InputError
+from optpolicy.common.memory import peak_mib
 
 
 @contextmanager
@@ -25,3 +27,4 @@ def job(log: str) -> Iterator[None]:
         except Exception:
             traceback.print_exc()
             sys.exit(1)
+        print(f"Used {time.process_time():.1f} s of CPU and at most {peak_mib():.0f} MiB.")
