@@ -19,8 +19,8 @@ def minimax_samples(
     check_goal(delta, epsilon)
     if epsilon < 1e-9 * problem.width:
         raise InputError(
-            "Unless the policies are listed, epsilon must be positive: at least 1e-9 of the "
-            f"reward range (got {epsilon:g})."
+            "For a class of rules, epsilon must be positive: at least 1e-9 of the reward range "
+            f"(got {epsilon / problem.width:g} of it)."
         )
     tolerance = min(epsilon / problem.width, 1)
     noise = 0 if problem.bounded else (problem.sd / problem.width) ** 2
