@@ -230,6 +230,15 @@ def test_a_batch_from_another_population_is_pointed_out(shop, experiment):
     assert "Batch 4 differs from the earlier units in 'region'" in experiment.status().warnings[0]
 
 
+@pytest.mark.parametrize("column", ["age", "region"])
+def test_a_first_batch_that_is_coded_unlike_the_past_is_pointed_out(shop, experiment, column):
+    units = shop.customers(500)
+    recoded = {"age": units["age"] * 12, "region": units["region"].str[0]}
+    experiment.assign(units.assign(**{column: recoded[column]}))
+    (warning,) = experiment.status().warnings
+    assert f"Batch 1 differs from the past covariates in {column!r}" in warning
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -239,7 +248,7 @@ def test_a_batch_from_another_population_is_pointed_out(shop, experiment):
         ({"reward_range": (1, 0)}, "least reward and then"),
         ({"reward_range": (0, np.inf)}, "finite"),
         ({"epsilon": 0}, "epsilon"),
-        ({"epsilon": 1e-12}, "epsilon"),
+        ({"epsilon": 1e-8, "reward_range": (0, 1000)}, r"range \(got 1e-11 of it"),
         ({"epsilon": 5}, "reward's units"),
         ({"delta": 1}, "delta"),
         ({"seed": -1}, "seed"),

@@ -52,11 +52,10 @@ def _add_batch(log: Log, ids: list[str], covariates: pd.DataFrame) -> None:
 def _shifted(log: Log, contexts: Contexts) -> str | None:
     """Return a covariate that tells these units from the earlier ones, beyond chance.
 
-    The test is Hoeffding's, on the share of units that answer "yes" to each split.
+    The first batch is compared with the past covariates. The test is Hoeffding's, on the share of
+    units that answer "yes" to each split.
     """
-    if not log.size:
-        return None
-    earlier = log.grid.encode(log.sample(_COMPARED_UNITS))
+    earlier = log.grid.encode(log.sample(_COMPARED_UNITS)) if log.size else log.past
     splits = sum(covariate.splits for covariate in log.grid.covariates)
     spread = (1 / len(contexts) + 1 / len(earlier)) / 2
     chance = math.sqrt(spread * math.log(2 * max(splits, 1) / _FALSE_ALARMS))

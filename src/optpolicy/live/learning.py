@@ -49,7 +49,7 @@ class Driver:
         self._log, settings = log, log.settings
         self._learner = ResumableTracking(
             class_over(settings.policies, log.grid, len(settings.actions)),
-            np.array(log.read("contexts"), np.int32),
+            log.past,
             (0.0, 1.0),  # rewards are rescaled first, as squares of large ones lose their digits
             delta=settings.delta,
             epsilon=settings.epsilon / settings.width,

@@ -33,7 +33,8 @@ class LoggedBatch:
 
     `floor` is the least probability that any unit could have had. `missing` rewards are still
     awaited. `defaulted` were missing when it was closed, and `late` of those came with another
-    value afterwards. `shifted` names a covariate in which it is unlike the batches before.
+    value afterwards. `shifted` names a covariate in which it is unlike the batches before or,
+    for the first batch, the past covariates.
     """
 
     batch: int
@@ -75,6 +76,11 @@ class Log:
     def grid(self) -> Grid:
         """The covariates and their cut points."""
         return Grid.from_dict(self.read("grid"))
+
+    @property
+    def past(self) -> IntArray:
+        """A sample of the past covariates, as contexts."""
+        return np.array(self.read("contexts"), np.int32)
 
     @property
     def probability_columns(self) -> list[str]:

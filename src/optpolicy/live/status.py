@@ -120,7 +120,12 @@ def read_status(log: Log) -> Status:
 
 
 def _warnings(log: Log) -> Iterator[str]:
-    if shifted := log.batches("shifted IS NOT NULL"):
+    for first in log.batches("batch = 1 AND shifted IS NOT NULL"):
+        yield (
+            f"Batch 1 differs from the past covariates in {first.shifted!r}. Check that both use "
+            "the same labels and scale, and that the batch is a fair sample of the population."
+        )
+    if shifted := log.batches("batch > 1 AND shifted IS NOT NULL"):
         others = f" (so do {len(shifted) - 1:,} later batches, in some covariate)"
         yield (
             f"Batch {shifted[0].batch} differs from the earlier units in {shifted[0].shifted!r}"
