@@ -28,11 +28,10 @@ class Tally:
         tally = merged(
             np.concatenate([self.contexts, contexts]), np.concatenate([self.totals, totals])
         )
-        if isinstance(policies, RuleClass) and len(tally.contexts) > policies.bins:
-            depth = max(map(len, policies.groups))
-            if depth <= 2 and depth < contexts.shape[1]:
-                return tally._projected(depth)
-        return tally
+        if not isinstance(policies, RuleClass) or len(tally.contexts) <= policies.bins:
+            return tally
+        shallow = policies.depth <= 2 and policies.depth < contexts.shape[1]
+        return tally._projected(policies.depth) if shallow else tally
 
     def _projected(self, depth: int) -> "Tally":
         """Return an equal tally whose rows are 0 in all but `depth` columns.
