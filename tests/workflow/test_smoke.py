@@ -51,7 +51,7 @@ def test_an_unchanged_rerun_does_nothing_even_after_a_comment_is_added(built):
 
 
 def test_one_changed_value_reruns_only_what_depends_on_it(built):
-    rerun = built.would_make("--config", "price_accuracy={delta: 0.1}")
+    rerun = built.would_make("--config", "price_accuracy={budget: 30000}")
     assert stages(rerun) == {"runs", "summaries", "figures"}
     assert all("price_accuracy" in path for path in rerun)
 

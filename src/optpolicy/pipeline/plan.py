@@ -79,8 +79,12 @@ class Plan:
 
     def _add_figure(self, path: str, figure: Figure) -> None:
         code = code_hash([figure.plot, "optpolicy.pipeline.drawing:draw"])
-        recipe = {"function": figure.plot, "parameters": figure.parameters, "code_hash": code}
-        recipe["timed"] = figure.timed
+        recipe = {
+            "function": figure.plot,
+            "parameters": figure.parameters,
+            "code_hash": code,
+            "timed": figure.timed,
+        }
         self._add(path, self._order(recipe, {"table": figure.table}), caption=figure.caption)
 
     def _add_page(self, path: str, page: Page) -> None:
@@ -111,7 +115,7 @@ class Plan:
     def _recipe(self, step: Step) -> dict[str, Any]:
         texts = [step.function, *_texts([step.parameters, step.cases])]
         code = code_hash([*texts, "optpolicy.pipeline.execution:compute"], skip="optpolicy.plots")
-        recipe = {
+        recipe: dict[str, Any] = {
             "name": step.name,
             "function": step.function,
             "parameters": step.parameters,
