@@ -43,8 +43,8 @@ class Benchmarks(Settings):
                 "optpolicy.benchmarks.suite:measure",
                 {"benchmark": reference(name, BENCHMARKS, "benchmark"), "scale": scale},
                 seeded=True,
-                seconds=120,
-                memory_mb=4000,
+                seconds=90,
+                memory_mb=1800,
             )
             for name in self.names
             for scale in self.scales

@@ -175,7 +175,8 @@ class Stages(_Analysed):
 
     def outputs(self) -> Sequence[Figure]:
         def step(name: str, function: str) -> Step:
-            return Step("inference", name, function, self.model_dump(), seeded=True)
+            options = self.model_dump()
+            return Step("inference", name, function, options, seeded=True, seconds=5, memory_mb=650)
 
         return [
             Figure(
