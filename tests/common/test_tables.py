@@ -189,3 +189,28 @@ def test_numbers_with_units_never_become_many_categories(read, cell):
     with pytest.raises(InputError, match="Remove its units"):
         column(11).covariate("x")
     assert len(column(3).covariate("x").cat.categories) == 3
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '2,a,"\n3,b,"\n',  # ditto marks
+        '2,a,"tall\n3,b,\n\n4,a,6ft 2"\n',
+        '2,"a,x\n3,b",y\n',
+    ],
+)
+def test_stray_quotes_never_swallow_rows(read, rows):
+    with pytest.raises(InputError, match=r"Row 3 .*quot"):
+        read("id,arm,note\n1,b,fine\n" + rows)
+
+
+def test_a_quoted_note_may_run_over_several_lines(read):
+    table = read('id,arm,note\n1,a,"tired, dizzy,\nbetter now"\n2,b,"seen\nwell, home"\n')
+    assert list(table.text("id")) == ["1", "2"]
+
+
+def test_a_cell_that_looks_like_rows_is_kept_under_a_quoted_header(read, tmp_path):
+    frame = pd.DataFrame({"id": [1], "arm": ["a"], "note": ["x\n2,b,y"]})
+    write_csv(frame, tmp_path / "out.csv")
+    for table in read_table(tmp_path / "out.csv"), read('"id",arm,note\n1,a,"x\n2,b,y"\n'):
+        assert list(table.text("id")) == ["1"]

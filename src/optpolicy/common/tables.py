@@ -62,12 +62,20 @@ def read_table(path: Path, layout: TableFormat | None = None) -> Table:
 def write_csv(frame: pd.DataFrame, path: Path) -> None:
     """Write `frame` atomically, so that no text runs as a formula. `read_table` reads it back."""
     safe = frame.rename(columns=_guard)
+    multiline = False
     for position, dtype in enumerate(safe.dtypes):
         if not pd.api.types.is_numeric_dtype(dtype):
-            safe.isetitem(position, safe.iloc[:, position].astype(object).map(_guard))
+            column = safe.iloc[:, position].astype(object).map(_guard)
+            multiline |= any(isinstance(cell, str) and "\n" in cell for cell in column)
+            safe.isetitem(position, column)
     try:
         with atomic(path) as temporary:
-            safe.to_csv(temporary, index=False, lineterminator="\n")
+            safe.to_csv(
+                temporary,
+                index=False,
+                lineterminator="\n",
+                quoting=csv.QUOTE_NONNUMERIC if multiline else csv.QUOTE_MINIMAL,
+            )
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
@@ -115,8 +123,10 @@ def _read_text(path: Path, layout: TableFormat) -> Table:
         line = re.search(r"fields in line (\d+)", str(error))
         raise _too_wide(path, int(line[1]), above) if line else error from None
     cells.index += above + 1
-    cells = _fit_to_header(_without_blank_rows(cells), path, above).apply(_unguard)
-    return _headed(cells, path, layout, point_is_sure=separator != ";")
+    cells = _fit_to_header(_without_blank_rows(cells), path, above)
+    if not header.startswith('"'):  # a program that quotes all its text leaves no stray quotes
+        _check_quotes(cells, separator, path)
+    return _headed(cells.apply(_unguard), path, layout, point_is_sure=separator != ";")
 
 
 def _check_separator(header: str, expected: str, path: Path) -> None:
@@ -127,6 +137,20 @@ def _check_separator(header: str, expected: str, path: Path) -> None:
                 f"The first line of {path.name} is separated by {name}, not by "
                 f"{_SEPARATORS[expected][0]}. Pass --separator {option}"
             )
+
+
+def _check_quotes(cells: pd.DataFrame, separator: str, path: Path) -> None:
+    """Refuse a quoted cell whose every line would be a whole row if the quotes were text."""
+    last = cells.shape[1] - 1
+    for position, (_, column) in enumerate(cells.items()):
+        for row, cell in column[column.str.contains("\n", regex=False)].items():
+            lines = (separator * position + cell + separator * (last - position)).split("\n")
+            if last and {line.count(separator) for line in lines if line} == {last}:
+                raise InputError(
+                    f"Row {row} of {path.name} opens a quotation mark that closes on a later "
+                    "line, and takes in what look like other rows. Remove the stray marks. If "
+                    "that text really is one cell, put quotes round the first column's name."
+                )
 
 
 def _fit_to_header(cells: pd.DataFrame, path: Path, above: int) -> pd.DataFrame:
