@@ -137,3 +137,36 @@ def test_stata_value_labels_name_the_arms(run, planted, result, tmp_path):
     frame = planted.assign(arm=pd.Categorical(planted.arm))
     frame.to_stata(tmp_path / "trial.dta", version=118, write_index=False)
     assert run(tmp_path / "trial.dta").to_dict() == result.to_dict()
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_a_column_with_the_chance_of_treatment_is_told_from_that_of_the_arm_received(clustered):
+    rng = np.random.default_rng(5)
+    chance = rng.choice([0.3, 0.7], 1200)  # by a stratum that is not among the covariates
+    treated = rng.random(1200) < chance
+    units = pd.DataFrame(
+        {
+            "arm": np.where(treated, "A", "B"),
+            "treated": chance,
+            "received": np.where(treated, chance, 1 - chance),
+        }
+    )
+    frame = units.loc[units.index.repeat(30 if clustered else 1)].reset_index(names="unit")
+    frame[["score", "cost", "age"]] = rng.normal(size=(len(frame), 3))
+    options = {"cluster": "unit"} if clustered else {}
+    assert trial(frame, probabilities="received", **options).warnings == []
+    (warning,) = trial(frame, probabilities="treated", **options).warnings
+    assert "arm received" in warning
+
+
+def test_rounded_probabilities_in_a_column_raise_no_doubt(planted):
+    frame = planted.assign(arm=cycle("A", "B", "B"), chance=cycle(0.33, 0.66, 0.66))
+    assert trial(frame, probabilities="chance").warnings == []
+
+
+def test_a_rarely_treated_stratum_with_no_one_treated_raises_no_doubt(planted):
+    rare = np.arange(1200) < 50  # no one treated has chance 0.98 ** 50 = 0.36
+    frame = planted.assign(
+        arm=np.where(rare, "A", cycle("A", "B")), chance=np.where(rare, 0.98, 0.5), rare=rare
+    )
+    assert trial(frame, probabilities="chance", covariates="rare").warnings == []

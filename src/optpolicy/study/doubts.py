@@ -14,6 +14,7 @@ from optpolicy.study.arms import BLANK_ARM, MISSING
 _MUCH_MISSING = 0.05
 _UNEVEN = 0.05  # the p-value below which the arms are said to differ in missingness
 _IMBALANCED = 4.5  # standard errors
+_ROUNDING = 0.02
 _FEWEST_IDS = 20
 _ID_NAME = re.compile(r"(.* )?(id|uid|uuid|index|row|record)|.*(patient|user|subj|subject)id")
 
@@ -49,26 +50,45 @@ def attrition(used: Mapping[str, int], dropped: Mapping[str, int]) -> Iterator[s
 def imbalance(
     covariates: pd.DataFrame, arms: IntArray, received: FloatArray, clusters: IntArray | None
 ) -> Iterator[str]:
-    """Warn if the stated probabilities do not balance a covariate.
+    """Warn if the stated probabilities do not balance a covariate, or themselves.
 
-    If they are right, 1{A = a}/p − 1 has mean zero at every value of the covariates.
+    If they are right, 1{A = a}/p − 1 has mean zero at every value of anything known before
+    treatment. With two arms, each row's chance q of the second arm is such a thing, and A − q
+    takes the place of that ratio, since it stays steady where q is near 0 or 1.
     """
-    excess = np.eye(arms.max() + 1)[arms] / received[:, None] - 1
+    two_arms, chance = arms.max() == 1, np.where(arms == 1, received, 1 - received)
+    if two_arms:
+        excess: FloatArray = (arms.astype(float) - chance)[:, None]
+    else:
+        excess = np.eye(arms.max() + 1)[arms] / received[:, None] - 1
     units = np.arange(len(arms)) if clusters is None else clusters
     for name, column in covariates.items():
-        for _, values in pd.get_dummies(column.to_frame()).items():
-            centred = (values - values.mean()).fillna(0).to_numpy(dtype=float)
-            for own in excess.T:
-                sums = np.bincount(units, own * centred)
-                # The second variance is the steadier one for a rare category.
-                variance = max(sums @ sums, own.var() * (centred @ centred))
-                if abs(sums.sum()) > _IMBALANCED * np.sqrt(variance):
-                    yield (
-                        f"The arms differ in {name!r} more than the stated probabilities allow, "
-                        "which can bias every estimate. Check that it was measured before "
-                        "treatment, and that each probability is that of the arm received."
-                    )
-                    return
+        if _unbalanced(column, excess, units):
+            yield (
+                f"The arms differ in {name!r} more than the stated probabilities allow, "
+                "which can bias every estimate. Check that it was measured before "
+                "treatment, and that each probability is that of the arm received."
+            )
+            return
+    # Rounded probabilities, such as 0.33 and 0.66, must not seem to vary with the arm.
+    if two_arms and np.ptp(chance) > _ROUNDING and _unbalanced(pd.Series(chance), excess, units):
+        yield (
+            "The arms differ from what the stated probabilities predict, which can bias every "
+            "estimate. Each probability must be that of the arm received: in a control row, one "
+            "less the chance of treatment."
+        )
+
+
+def _unbalanced(column: pd.Series, excess: FloatArray, units: IntArray) -> bool:
+    for _, values in pd.get_dummies(column.to_frame()).items():
+        centred = (values - values.mean()).fillna(0).to_numpy(dtype=float)
+        for own in excess.T:
+            sums = np.bincount(units, own * centred)
+            # The second variance is the steadier one for a rare category.
+            variance = max(sums @ sums, own.var() * (centred @ centred))
+            if abs(sums.sum()) > _IMBALANCED * np.sqrt(variance):
+                return True
+    return False
 
 
 def looks_like_id(name: str, column: pd.Series) -> bool:
