@@ -173,15 +173,27 @@ stress: # a `slow` case runs a quarter of the repetitions
     - {scenario: log_normal, rows: 200}
     - {scenario: log_normal_cost, rows: 200}
     - {scenario: log_normal_cost, rows: 2000}
+    - {scenario: uneven_costs, rows: 200}
+    - {scenario: few_buyers, rows: 4000}
+    - {scenario: narrow_winner, rows: 400}
+    - {scenario: clustered, rows: 120}
     - {scenario: clustered, rows: 240}
     - {scenario: clustered, rows: 2000}
+    - {scenario: few_treated_clusters, rows: 400}
+    - {scenario: log_normal_clusters, rows: 1000}
     - {scenario: wrong_model, rows: 2000}
     - {scenario: confounded, rows: 2000}
     - {scenario: poor_overlap, rows: 2000}
     - {scenario: rare_under_the_rule, rows: 2000}
     - {scenario: interacting_confounders, rows: 4000, slow: true}
     - {scenario: many_sites, rows: 2000, slow: true}
+    - {scenario: confounding_clusters, rows: 3000, slow: true}
+    - {scenario: censored, rows: 170, slow: true}
     - {scenario: censored, rows: 4000, slow: true}
+    - {scenario: competing, rows: 4000, slow: true}
+    - {scenario: rare_harm_censored, rows: 1000, slow: true}
+    - {scenario: rare_harm_missing, rows: 1000, slow: true}
+    - {scenario: dropout, rows: 4000, slow: true}
     - {scenario: weighted_clusters, rows: 4000, slow: true}
     - {scenario: gaps, rows: 4000, slow: true}
     - {scenario: adjusted, rows: 4000, slow: true}
@@ -203,7 +215,7 @@ studies:
 
 # --- The deployed rule ---
 
-deployed: # coverage and width of the fitted rule's intervals
+deployed: # coverage and width of the fitted and the recommended rule's intervals
   rows: 8000
   draws: 1000
   alpha: 0.05
@@ -216,6 +228,7 @@ deployed: # coverage and width of the fitted rule's intervals
     three_arms: 300
     clusters: 300
     rare: 300
+    narrow_winner: 600 # a quarter of these make a recommendation
     trees_clear: 100
     trees_tie: 100
     million_trees: 0 # two seconds a trial
@@ -229,6 +242,11 @@ caps: # broken caps and lost gain
     no_margin: 300
     plateau: 300
     rare: 300
+    useless_drug: 100
+    useless_capped: 100
+    unmet_missing: 300
+    unmet_censored: 300
+    unmet_skewed: 300
     trees_clear: 100
     trees_rare: 100
 

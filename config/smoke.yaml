@@ -70,11 +70,12 @@ deployed:
   rows: 500
   draws: 200
   repetitions: {non_unique: 0, no_margin: 0, margin: 0, tie: 2, binary_tie: 0, three_arms: 0,
-    clusters: 0, rare: 0, trees_clear: 0, trees_tie: 0}
+    clusters: 0, rare: 0, narrow_winner: 0, trees_clear: 0, trees_tie: 0}
 caps:
   rows: 500
   draws: 200
-  repetitions: {proportional: 2, no_margin: 0, plateau: 0, rare: 0, trees_clear: 0, trees_rare: 0}
+  repetitions: {proportional: 2, no_margin: 0, plateau: 0, rare: 0, trees_clear: 0, trees_rare: 0,
+    useless_drug: 0, useless_capped: 0, unmet_missing: 0, unmet_censored: 2, unmet_skewed: 0}
 targeting: {effects: [none, spread], rows: 400, repetitions: 2, draws: 200}
 
 price_allocation: {epsilon: 0.1, budget: 2000, repetitions: 2}

@@ -61,6 +61,12 @@ def test_outputs_may_go_to_the_home_folder(table, monkeypatch):
     assert table.with_name("report.html").exists() and table.with_name("rule.json").exists()
 
 
+def test_the_best_certified_rule_is_saved_on_request(table):
+    path = table.with_name("certified.json")
+    invoke(table, "--costs=0=0,1=1,2=1,3=1", "--budget=0.5", "--save-certified", path)
+    assert (optpolicy.load_rule(path).predict(pd.read_csv(table)).astype(int) > 0).mean() <= 0.5
+
+
 def test_a_report_never_replaces_the_table(table):
     before = table.read_bytes()
     with pytest.raises(InputError, match=r"\.html"):

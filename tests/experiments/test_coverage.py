@@ -44,6 +44,7 @@ def test_the_summary_counts_and_quotes_the_talk_only_at_its_setting():
             "covered": [True, True, False, False] + [True] * 4,
             "target_width": 0.0,
             "warned": [True, False] * 4,
+            "refused": False,
         }
     )
     talk, other = summarise(runs, 0.05).itertuples()

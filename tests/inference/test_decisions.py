@@ -8,6 +8,7 @@ from optpolicy.inference.decisions import caps, hybrid, regret
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.caps import Cap
 from optpolicy.inference.decisions.frontier import frontier
+from optpolicy.inference.decisions.ladder import Ladder
 from optpolicy.inference.decisions.recommend import decide
 from optpolicy.inference.evidence import evidence as evidence_module
 from optpolicy.inference.evidence.estimates import Estimates
@@ -104,11 +105,12 @@ def test_two_caps_share_alpha_and_the_best_certified_rule_gets_the_bands(dense, 
         np.where(safe, d.means[0], -np.inf).argmax(),
         decide(Assessor(d.evidence, ALPHA), asked),
     )
-    assert found.recommended.policy == best
-    assert found.bounds == pytest.approx((upper[best], -lower[best]), rel=1e-4)
+    advised, certified = found.recommended.policy, found.best_certified
+    assert certified.policy == best and safe[advised]
+    assert found.bounds == pytest.approx((upper[advised], -lower[advised]), rel=1e-4)
     for outcome, against in np.ndindex(3, 4):
         arm = None if against == 3 else against
-        estimates = found.recommended.outcomes if arm is None else found.recommended.against[arm]
+        estimates = certified.outcomes if arm is None else certified.against[arm]
         chosen, errors, copies = band(d, outcome, arm)
         t, errors = d.sup(copies, ALPHA / 2), errors * (best != arm)
         ends = d.lower(chosen, t, errors)[best], d.upper(chosen, t, errors)[best]
@@ -209,3 +211,63 @@ def test_numpy_and_the_compiled_loops_decide_alike(dense, policies):
         assert (one.policy, one.regret) == pytest.approx((other.policy, other.regret), rel=1e-4)
         ends = [[e.interval.to_list() for e in (*a.outcomes, *a.against[0])] for a in (one, other)]
         np.testing.assert_allclose(*ends, atol=1e-5)
+
+
+def ladder_by_hand(d, means, safe, usual=None):
+    """The manual's table, with the primary means moved and every margin held."""
+    arms, shift = range(d.evidence.scores.arms), means - d.means[0]
+    allowed, z = [a for a in arms if safe[a]], d.z(ALPHA / 2 / (len(arms) - 1))
+    if not allowed:
+        return np.where(safe, means, -np.inf).argmax() if safe.any() else None
+    unbeaten, beats = [], {}
+    for a in allowed:
+        gains, errors, copies = band(d, 0, a)
+        if not (d.lower(gains[allowed], z) + shift[allowed] - shift[a] > 0).any():
+            unbeaten.append(a)
+        beats[a] = safe & (d.lower(gains, d.sup(copies, ALPHA / 2), errors) + shift - shift[a] > 0)
+    if (winners := np.all([beats[a] for a in unbeaten], axis=0)).any():
+        return np.where(winners, means, -np.inf).argmax()
+    if len(unbeaten) == 1:
+        return unbeaten[0]
+    return usual if usual in unbeaten and not beats[usual].any() else None
+
+
+@pytest.mark.parametrize("effect", [0, 1])
+def test_the_ladder_is_its_table_whatever_the_means_and_the_caps(dense, effect):
+    d, rng = dense(0, arms=3, effect=effect, cuts=4), np.random.default_rng(0)
+    ladder, verdicts = Ladder.of(d.evidence, ALPHA, 0), set()
+    for trial in range(60):
+        shift = rng.normal(0, 0.1, (3, 2))[d.picks, np.arange(d.n) * 2 // d.n].mean(axis=1) * 2
+        safe = rng.random(d.count) < (1 if trial % 2 else 0.5)
+        rung = ladder.climb(safe, shift)
+        assert rung.policy == ladder_by_hand(d, d.means[0] + shift, safe, 0)
+        verdicts.add(rung.verdict)
+    assert len(verdicts) >= 4
+
+
+@pytest.mark.parametrize(("seed", "effect", "limit"), [(3, 1, 99), (1, 0, 99), (2, 1, 0.6)])
+def test_the_recommendations_interval_conditions_on_the_stretch_that_keeps_it(
+    dense, seed, effect, limit
+):
+    d, beta = dense(seed, effect=effect, cuts=4), ALPHA / 10
+    found = decide(Assessor(d.evidence, ALPHA), [Cap(1, limit)], usual=0).recommended
+    harms, floored, copies = band(d, 1)
+    own, t = harms[found.policy], d.sup(copies, beta / 2)
+    bounds = d.upper(harms, d.sup(copies, ALPHA), floored)
+    slopes = [np.cov(each, own)[-1, :-1] / d.n / stats.sem(own) for each in d.chosen]
+
+    def change(x):
+        moved = ladder_by_hand(d, d.means[0] + x * slopes[0], bounds + x * slopes[1] <= limit, 0)
+        return 1 if moved == found.policy else -1
+
+    room = [
+        end if change(end) > 0 else optimize.bisect(change, 0, end, xtol=1e-3)
+        for end in (-2 * t, 2 * t)
+    ]
+    low, high = hybrid.truncated_limits(*room, t, (ALPHA - beta) / (1 - beta))
+    z = stats.norm.isf(ALPHA / 2)
+    below, above = (max(end, z) * d.z(ALPHA / 2) / z for end in (-low, high))
+    assert found.outcomes[1].interval.to_list() == pytest.approx(
+        [d.lower(own, below), d.upper(own, above)], abs=0.02 * stats.sem(own)
+    )
+    assert min(np.abs(room)) < t  # so the condition matters

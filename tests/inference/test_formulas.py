@@ -6,7 +6,6 @@ from scipy import stats
 
 from optpolicy.inference.analysis import intervals
 from optpolicy.inference.evidence.paired import PairedTest
-from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.evidence.student import Student
 from optpolicy.inference.intervals import contrast
 from optpolicy.inference.scores.base import Scores
@@ -102,21 +101,3 @@ def test_unequal_clusters_and_weights_count_as_fewer_equal_ones():
 def test_too_few_draws_for_a_level_give_the_bonferroni_value():
     found = Student(50, 1).supremum(np.zeros(99), 0.001, 20)
     assert found == pytest.approx(stats.t.isf(0.001 / 20, 50))
-
-
-def test_a_rates_limit_allows_for_events_not_yet_seen():
-    arms = np.arange(400) % 4 == 0  # a quarter get the second arm, and three of them the event
-    leverage = np.column_stack([~arms / 0.75, arms / 0.25])
-    values = (leverage * np.isin(np.arange(400), [0, 4, 8])[:, None])[:, :, None]
-    scores, z = Scores(values, leverage=leverage, rates={0: 0.0}), 2.5
-    unseen, none = -np.log(stats.norm.sf(z)), OnePolicy(scores, 0).estimate(0)
-    assert none.limits(z).to_list() == pytest.approx([0, unseen / 300])
-    chosen = values[:, 1, 0]
-    margin = (z + stats.skew(chosen) / 20 * (2 * z**2 + 1) / 6) * stats.sem(chosen)
-    for against in (None, 0):
-        found = OnePolicy(scores, 1).estimate(0, against).upper(z)
-        assert found == pytest.approx([0.03 + np.hypot(margin, unseen / 100 * 0.97)])
-    lower = OnePolicy(scores, 1).estimate(0, 0).lower(z)
-    assert lower == pytest.approx([0.03 - np.hypot(z * stats.sem(chosen), unseen / 100)])
-    mirrored = OnePolicy(scores.minimising(), 0).estimate(0)
-    assert mirrored.limits(z).to_list() == pytest.approx([-unseen / 300, 0])

@@ -97,7 +97,7 @@ def test_a_tie_distrusts_one_step_and_keeps_its_name_for_the_methods(run, plante
     tied = run(planted.assign(score=noise))
     intervals = tied.to_dict()["subsidiary"]["cost"]
     assert covers(intervals["contrast"], 0.1) and covers(intervals["contrast"], 9.9)
-    assert re.search("\nMethods.*one_step.*do not use", str(tied), re.DOTALL)
+    assert re.search("\nMethods.*one_step +not given", str(tied), re.DOTALL)
     assert not re.search("contrast|joint|one_step", str(tied).partition("\nMethods")[0])
     assert list(tied.to_frame().query("not trusted").method) == ["one_step"]
     assert "Personalising is not shown to help" in str(tied)

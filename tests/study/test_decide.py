@@ -105,11 +105,56 @@ def test_a_tolerance_buys_more_of_an_outcome_that_has_a_floor(run, planted):
     assert "has the most cost" in " ".join(str(result).split())
 
 
-def test_a_slack_cap_does_not_pass_noise_off_as_proven(run, noise):
-    said = " ".join(str(run(noise, at_most={"cost": 99})).split())
-    assert (
-        "Personalising is not shown to help. Giving everyone Drug or None is certified too" in said
+@pytest.mark.parametrize("usual", [None, "None"])
+@pytest.mark.parametrize("effect", [0, 0.5, "by age"])
+def test_a_cap_that_binds_nothing_changes_no_advice(run, noise, usual, effect):
+    gain = np.sign(noise.age - 50.5) if effect == "by age" else effect
+    frame = noise.assign(score=noise.score + gain * (noise.arm == "Drug"))
+    free, capped = (run(frame, usual=usual, at_most=cap).to_dict() for cap in ({}, {"cost": 99}))
+    assert capped["recommendation"] == free["recommendation"]
+    for key in ("verdict", "contenders", "reference"):
+        assert capped["decision"][key] == free["decision"][key]
+    assert (free["best_certified"], capped["best_certified"]["rule"]) == (
+        None,
+        free["policy"]["rule"],
     )
+
+
+def test_a_cap_that_binds_does_not_pass_noise_off_as_advice(run, noise):
+    result = run(noise, at_most={"cost": 8})
+    said = " ".join(str(result).split())
+    assert result.recommendation.rule == "None for everyone" and result.best_certified.columns
+    assert "It is the only arm that is certified to keep cost at or below 8." in said
+    assert f"and is not advice: {result.best_certified.rule}." in said
+    assert run(noise, at_most={"cost": 8}, usual="None").to_dict()["decision"]["verdict"] == "usual"
+
+
+def test_the_best_certified_rule_stands_if_no_single_arm_is_certified(run, noise):
+    result = run(noise, at_most={"cost": 8}, at_least={"cost": 2})
+    assert result.to_dict()["decision"]["verdict"] == "within_caps"
+    assert result.recommendation == result.best_certified
+
+
+def test_usual_care_is_not_kept_when_a_rule_beats_it_and_it_beats_a_noisy_arm(run):
+    row = np.arange(6000)
+    age, arm, sign = np.linspace(-1, 1, 6000), row % 3, np.where(row // 3 % 2, 1, -1)
+    score = (arm == 1) * 0.26 * np.sign(age) + np.where(arm == 2, 10 * sign - 0.52, sign)
+    options = {"subsidiary": None, "covariates": "age", "usual": 0, "draws": 2000}
+    frame = pd.DataFrame({"age": age, "arm": arm, "score": score})
+    found = run(frame, probabilities=dict.fromkeys(range(3), "1/3"), **options).to_dict()
+    assert found["decision"]["verdict"] == "personalised" and found["recommendation"]["beats_usual"]
+
+
+def test_the_verdict_says_what_no_data_can_settle(run, planted, result):
+    assert result.to_dict()["decision"]["confounding"] is None and "assumes" not in str(result)
+    unsure = run(
+        planted.assign(score=planted.score.mask(planted.index % 10 == 0)), probabilities=None
+    )
+    found, verdict = unsure.to_dict()["decision"]["confounding"], str(unsure).split("\n\n")[0]
+    assert found["strength"] > 0.5 > 0.05 > found["covariate_strength"]
+    for claim in (f"explain {int(100 * found['strength'])}", "missing (10% for score) fared like"):
+        assert claim in " ".join(verdict.split())
+    assert not unsure.warnings
 
 
 def test_a_given_rule_may_use_other_columns_and_comes_first(run, planted, tmp_path):
@@ -121,7 +166,7 @@ def test_a_given_rule_may_use_other_columns_and_comes_first(run, planted, tmp_pa
     assert str(result).startswith("The given rule: if years > 155 then Drug")
     assert covers(given["outcomes"]["score"], 0.5) and covers(given["outcomes"]["cost"], 2.5)
     assert 0.5 <= given["regret"] < 0.7
-    assert given["leaves"][0]["rows"] == (frame.dropna().age > 55).sum()
+    assert given["leaves"][0]["rows"] == (frame.age > 55).sum()
     assert not given["caps"][0]["met"]
 
 
@@ -141,10 +186,21 @@ def test_a_rate_without_events_has_about_the_exact_limit(run, planted):
     assert -low == high == pytest.approx(exact, rel=0.05)
 
 
-def test_events_are_counted_under_the_rule_and_not_only_by_arm(run, planted):
+def test_a_rule_under_which_no_event_was_seen_has_about_the_exact_limit(run, planted):
     wrong = (planted.arm == "Drug") != (planted.age > 50)
-    (warning,) = run(planted.assign(cost=1 * (wrong & (planted.index % 4 == 0)))).warnings
-    assert "in 0 of" in warning and "leading rules" in warning
+    found = run(planted.assign(cost=1 * (wrong & (planted.index % 4 == 0)))).to_dict()
+    low, high = found["recommendation"]["outcomes"]["cost"]["interval"]
+    assert low == 0 and high > stats.binomtest(0, 600).proportion_ci().high
+
+
+@pytest.mark.parametrize(("least", "unit"), [(0, 100), (1, 1), (-3, 0.5)])
+def test_an_event_has_the_same_intervals_in_any_units(run, planted, least, unit):
+    event = 1 * ((planted.arm == "None") & (planted.index < 8))
+    plain, other = (
+        run(planted.assign(cost=each)).to_frame() for each in (event, least + unit * event)
+    )
+    ends = [each.query("outcome == 'cost'")[["low", "high"]] for each in (plain, other)]
+    np.testing.assert_allclose((ends[1] - least) / unit, ends[0], atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ def estimates(found, outcome):
 
 
 def test_thornton(root):
+    """The references are the arms' plain means, which the adjustment for villages moves."""
     found = infer(study=root / "config/studies/thornton.yaml").to_dict()
-    assert estimates(found, "got") == pytest.approx([0.34, 0.67, 0.77, 0.86, 0.85], abs=0.015)
-    assert estimates(found, "tinc")[3:] == pytest.approx([1.70, 2.59], abs=0.01)
+    assert estimates(found, "got") == pytest.approx([0.34, 0.67, 0.77, 0.86, 0.85], abs=0.025)
+    assert estimates(found, "tinc")[3:] == pytest.approx([1.70, 2.59], abs=0.04)
+    assert "adjusted for them" in found["warnings"][-1]
     low, high = found["subsidiary"]["tinc"]["contrast"]
     assert low < 1.70 < 2.59 < high  # the two dearest arms are nearly tied
     assert not found["one_step_trusted"]["tinc"]
@@ -21,9 +23,9 @@ def test_thornton(root):
 def test_ist_runs_untouched_with_three_arms_and_hospitals(root, trial_file):
     path = trial_file("ist.csv")
     found = infer(path, study=root / "config/studies/ist.yaml").to_dict()
-    assert (found["rows_used"], found["rows_dropped"]) == (19_285, 150)
+    assert (found["rows_used"], found["rows_dropped"]) == (19_435, 0)
+    assert sum(found["exclusions"]["missing"]["independent"].values()) == 150
     raw = pd.read_csv(path, usecols=["OCCODE", "RXHEP", "H14", "NCB14", "HOSPNUM"])
-    raw = raw[raw.OCCODE.between(1, 4)]
     rates = (raw.H14 | raw.NCB14).groupby(raw.RXHEP.replace("H", "M")).mean()
     assert estimates(found, "bleed") == pytest.approx(list(rates[["N", "L", "M"]]), abs=0.001)
     assert found["clusters"] == raw.HOSPNUM.nunique()

@@ -28,6 +28,10 @@ HALVES = {"Drug": 0.5, "None": 0.5}
 LIFE = {"life": {"time": "days", "event": "died", "horizon": 300}}
 
 
+def life(**changes):
+    return {"life": LIFE["life"] | changes}
+
+
 def fitted(frame, **options):
     question = {"treatment": "arm", "primary": "score", "subsidiary": "cost", "covariates": "age"}
     study = settled(make_study(question, options), Table(frame))
@@ -85,11 +89,35 @@ def test_weights_undo_sampling_that_depends_on_arm_and_outcome(confounded, model
     assert abs(np.diff(means(sample, **options)[:, 0])) > 0.12
 
 
-def test_adjusting_for_the_cluster_itself_draws_a_warning(frame):
-    frame = frame.assign(ward=np.arange(ROWS) // 20)
-    options = {"cluster": "ward", "categorical": "ward"}
-    assert "not adjusted for 'ward'" in fitted(frame, adjust="ward", **options)[1].warnings[0]
-    assert not fitted(frame, adjust="site", **options)[1].warnings
+@pytest.fixture(scope="module")
+def sites():
+    """The drug does nothing. Sites that give it to three in four, not one, have higher scores."""
+    rng, ward = np.random.default_rng(0), np.arange(3000) // 50
+    age, score, cost = rng.normal(size=(3, 3000))
+    arm = np.where(rng.random(3000) < 0.25 + ward % 2 / 2, "Drug", "None")
+    return pd.DataFrame(
+        {"ward": ward, "arm": arm, "age": age, "score": score + ward % 2, "cost": cost}
+    )
+
+
+@pytest.mark.parametrize("adjust", [["ward"], []])
+def test_a_site_that_is_the_cluster_and_a_confounder_is_adjusted_for(run, sites, adjust):
+    found = run(
+        sites, covariates="age", cluster="ward", adjust=adjust, probabilities=None
+    ).to_dict()
+    low, high = found["arms"]["Drug"]["against"]["None"]["score"]["interval"]
+    assert low < 0 < high < low + 0.25 and found["clusters"] == 60  # unadjusted, the gain is 0.5
+    assert ["adjusted for them" in each for each in found["warnings"]] == [True] * (not adjust)
+
+
+def test_stated_probabilities_that_such_sites_contradict_are_refused(run, sites):
+    with pytest.raises(InputError, match="clusters that give an arm more often"):
+        run(sites, covariates="age", cluster="ward")
+
+
+def test_clusters_that_were_randomised_whole_are_not_adjusted_for(run, sites):
+    whole = sites.assign(arm=np.where(sites.ward % 4 < 2, "Drug", "None"))
+    assert not run(whole, covariates="age", cluster="ward", probabilities=None).warnings
 
 
 def test_rows_of_no_weight_are_dropped_and_the_weights_scale_is_nothing(frame):
@@ -100,7 +128,7 @@ def test_rows_of_no_weight_are_dropped_and_the_weights_scale_is_nothing(frame):
     assert np.array_equal(first.weights, weights[weights > 0] / 2)
 
 
-def test_a_gap_is_weighted_for_and_changes_no_other_outcome(frame):
+def test_a_missing_value_is_weighted_for_and_changes_no_other_outcome(frame):
     seen = np.random.default_rng(2).random(ROWS) < np.where(frame.age > 50, 0.3, 0.9)
     whole = frame.age + frame.cost
     gappy = frame.assign(late=whole.where(seen), score=frame.score.round())
@@ -132,6 +160,31 @@ def test_survival_curves_and_means_follow_the_exponential_law(frame):
     assert [line.get_ydata()[-1] for line in plots.survival("life", entry).axes[0].lines] == [
         shares[-1] for shares in entry["arms"].values()
     ]
+
+
+def test_a_column_that_marks_censoring_gives_the_same_scores(frame):
+    coded = frame.assign(CNSR=(1 - frame.died) * (1 + frame.index % 2))  # 2 is another reason
+    first, second = (
+        values(coded, primary="life", survival=each)
+        for each in (LIFE, life(event=None, censored="CNSR"))
+    )
+    assert np.array_equal(first, second)
+
+
+@pytest.mark.parametrize("coding", [{"event": "relapse"}, {"event": None, "censored": "lost"}])
+def test_a_competing_event_is_allowed_for_and_reported(run, frame, coding, tmp_path):
+    times = np.random.default_rng(0).exponential([300, 200, 600], (ROWS, 3))
+    ended = dict(
+        zip(["relapse", "died", "lost"], np.eye(3, dtype=int)[times.argmin(1)].T, strict=True)
+    )
+    survival = life(competing="died", summary="alive", **coding)
+    result = run(frame.assign(days=times.min(1), **ended), primary="life", survival=survival)
+    either = -np.expm1(-2.5)
+    for name, free in (("life", 1 - 0.4 * either), ("life (competing: died)", 1 - 0.6 * either)):
+        for arm in result.to_dict()["arms"].values():
+            assert arm["everyone"][name]["estimate"] == pytest.approx(free, abs=3 * 0.024)
+    result.save_report(tmp_path / "report.html")
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count('"Survival curves"') == 2
 
 
 def test_a_refused_horizon_names_one_that_is_accepted(frame):
@@ -209,6 +262,9 @@ def test_a_model_gets_shuffled_rows_and_cannot_write_to_standard_output(frame, c
         ({"died": np.arange(ROWS) % 3}, {"primary": "life"}, "must be 1 if it happened"),
         ({"cost": lambda f: f.cost.where(f.arm == "Drug")}, {}, "seen in 0 rows of arm 'None'"),
         ({}, {"primary": "life", "adjust": "days"}, "'days' gives an outcome"),
+        ({"CNSR": 0}, {"primary": "life", "survival": life(event="CNSR")}, "'censored: CNSR'"),
+        ({}, {"survival": life(censored="died")}, "Name one column"),
+        ({}, {"primary": "life", "survival": life(competing="died")}, "marks the event alone"),
         ({}, {"adjust": "arm"}, "gives the treatment"),
         ({}, {"treatment": ["arm", "arm"]}, "listed twice"),
         ({}, {"survival": {"life": LIFE["life"] | {"horizon": 0}}}, "horizon"),

@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 from optpolicy import InputError, infer, load_rule
 from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.scores.outcomes.plain import Plain
 from optpolicy.study import ranking
 from optpolicy.study.ranking import search_for
 from optpolicy.study.scores import fit_scores
@@ -108,7 +109,7 @@ def test_no_outcome_of_a_judged_row_reaches_the_score():
     assert search.rows.mean() == 0.5
 
     def middle_rule(changed):
-        outcomes = np.where(changed[:, None], -trial.outcomes, trial.outcomes)
+        outcomes = [Plain(np.where(changed, -1, 1) * own.values) for own in trial.outcomes]
         again = search_for(replace(trial, outcomes=outcomes), study)
         return again.rule(again.rules.policy(25, 0))
 
@@ -185,7 +186,7 @@ def test_a_budget_buys_the_dear_arm_only_for_those_who_gain_most(tmp_path):
     options = {"treatment": "arm", "primary": "y", "covariates": ["x1", "x2"], "draws": 200}
     result = infer(frame, policies="score", costs={0: 0, 1: 1, 3: 2}, budget=1, **options)
     people = randomised(1, spread, 10_000)
-    arms = result.recommendation.predict(people)
+    arms = result.best_certified.predict(people)
     assert 0.85 < arms.map({0: 0, 1: 1, 3: 2}).mean() <= 1
     assert people.x2[arms == 3].mean() > 0.8
     assert people.x1[arms == 0].mean() < -0.8

@@ -38,7 +38,7 @@ def study(planted, tmp_path):
 def test_labels_stay_as_typed_and_options_add_to_the_file(study):
     found = infer(study=study, missing=777, format={"decimal": "."}, subsidiary=["cost", "harm"])
     assert found.policy.rule == "if age > 50 then on, otherwise off"
-    assert found.to_dict()["rows_dropped"] == 1
+    assert sum(found.to_dict()["exclusions"]["missing"]["score"].values()) == 1
     assert sum(found.to_dict()["exclusions"]["missing"]["cost"].values()) == 1
     assert list(found.to_dict()["subsidiary"]) == ["cost", "harm"]
 

@@ -19,18 +19,17 @@ def cycle(*values):
     return np.resize(np.array(values, object), 1200)
 
 
-def test_dropped_rows_are_counted_by_column_and_arm(planted):
+def test_missing_values_and_dropped_rows_are_counted_by_column_and_arm(planted):
     frame = planted.assign(arm=cycle("A", "B"))
     frame.loc[:79:2, "score"] = np.nan
     frame.loc[:3, "cost"] = -99
     frame.loc[1199, "arm"] = None
     found = trial(frame, missing={"cost": -99})
-    assert len(found.arms) == 1200 - 40 - 1
+    assert (len(found.arms), found.exclusions["no_treatment"], found.warnings) == (1199, 1, [])
     assert found.exclusions["missing"] == {"score": {"A": 40, "B": 0}, "cost": {"A": 2, "B": 2}}
-    assert (found.exclusions["dropped"], found.exclusions["no_treatment"]) == ({"A": 40, "B": 0}, 1)
-    assert "arms differ in how many rows were dropped" in found.warnings[0]
-    frame.loc[:79, "score"] = np.nan
-    assert "7% of the rows" in trial(frame).warnings[0]
+    found = trial(frame.assign(ward=frame.age.where(frame.score.notna())), cluster="ward")
+    assert found.exclusions["dropped"] == {"A": 40, "B": 0}
+    assert "were dropped: 6.7% of 'A', 0.0% of 'B'" in found.warnings[0]
 
 
 def test_an_arm_called_na_is_never_dropped_in_silence(planted):
@@ -68,9 +67,9 @@ def test_the_readers_doubts_reach_the_warnings(planted):
     assert "repeat an earlier row" in trial(pd.concat([planted, planted])).warnings[0]
 
 
-def test_stated_probabilities_that_contradict_the_counts_warn(run, planted):
-    warnings = run(planted, probabilities={"Drug": 0.7, "None": 0.3}).warnings
-    assert any("stated probabilities" in warning for warning in warnings)
+def test_stated_probabilities_that_contradict_the_counts_are_refused(run, planted):
+    with pytest.raises(InputError, match="expect about 840"):
+        run(planted, probabilities={"Drug": 0.7, "None": 0.3})
 
 
 def test_an_event_in_any_column_counts(planted):
@@ -79,7 +78,7 @@ def test_an_event_in_any_column_counts(planted):
     )
     event = {"columns": ["a", "b"], "codes": "YES", "otherwise": "No"}
     found = trial(frame, subsidiary="either", events={"either": event}, missing="?")
-    np.testing.assert_array_equal(found.outcomes[:, 1], [1, 0, 1, np.nan, np.nan] * 240)
+    np.testing.assert_array_equal(found.outcomes[1].values, [1, 0, 1, np.nan, np.nan] * 240)
     with pytest.raises(InputError, match=r"'\?' in row 2.*'codes' or 'otherwise'"):
         trial(frame, subsidiary="either", events={"either": event})
     with pytest.raises(InputError, match="'b' gives an outcome"):

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,9 @@ from optpolicy.cli.flags import with_flags
 from optpolicy.cli.options import Json
 from optpolicy.common.user_files import user_path
 from optpolicy.study.spec import Study
+
+if TYPE_CHECKING:
+    from optpolicy.policies.fitted.rule import Rule
 
 _Table = Annotated[Path | None, typer.Argument(help="The trial's table.", show_default=False)]
 _Study = Annotated[
@@ -21,6 +24,10 @@ _Report = Annotated[
 _Rule = Annotated[
     Path | None, typer.Option(help="Write the recommended rule.", metavar="FILE.json")
 ]
+_Certified = Annotated[
+    Path | None,
+    typer.Option(help="Write the best rule within the caps, advised or not.", metavar="FILE.json"),
+]
 
 
 @with_flags(Study)
@@ -29,6 +36,7 @@ def infer(
     study: _Study = None,
     report: _Report = None,
     save_rule: _Rule = None,
+    save_certified: _Certified = None,
     as_json: Json = False,
     *,
     options: dict[str, Any],
@@ -41,17 +49,27 @@ def infer(
 
     if report:
         check_report_path(user_path(report))
-    if save_rule:
-        check_rule_path(user_path(save_rule))
+    for path in filter(None, (save_rule, save_certified)):
+        check_rule_path(user_path(path))
     with progress_line() as progress:
         result = api.infer(table, study=study, progress=progress, **options)
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result)
     if report:
         result.save_report(report)
         typer.echo(f"Wrote {report}", err=True)
-    if save_rule:
-        if result.recommendation is None:
-            typer.echo(f"No rule is recommended, so {save_rule} was not written.", err=True)
-            raise typer.Exit(1)
-        result.recommendation.save(save_rule)
-        typer.echo(f"Wrote {save_rule}", err=True)
+    saved = [
+        _saved(result.recommendation, save_rule, "No rule is recommended"),
+        _saved(result.best_certified, save_certified, "No rule is certified under a cap"),
+    ]
+    if not all(saved):
+        raise typer.Exit(1)
+
+
+def _saved(rule: "Rule | None", path: Path | None, lack: str) -> bool:
+    """Write a rule if it was asked for. Return false if there is none to write."""
+    if path and rule:
+        rule.save(path)
+        typer.echo(f"Wrote {path}", err=True)
+    elif path:
+        typer.echo(f"{lack}, so {path} was not written.", err=True)
+    return not path or rule is not None

@@ -90,9 +90,8 @@ def _subsidiary(
     estimates, z = evidence.estimates[outcome], evidence.student.pointwise(alpha / 2)
     own, region = estimates[[table.best]], None
     estimate = own.within(own.envelope(z))
-    default, ends = contrast.interval(evidence, outcome, table.plausible, alpha)
     found = {
-        "contrast": default,
+        "contrast": contrast.interval(evidence, outcome, table.plausible, alpha),
         "two_stage": bands.interval(evidence, outcome, table.t, table.u),
         "one_step": estimate.interval,
     }
@@ -105,7 +104,7 @@ def _subsidiary(
     )
     miss = _worst_miss(estimate, estimates[rows].limits(z), z, evidence.student)
     chosen = {method: found[method] for method in METHODS if method in methods}
-    return Subsidiary(chosen, estimate, miss <= _TOLERATED_MISS * alpha, least, most, region, ends)
+    return Subsidiary(chosen, estimate, miss <= _TOLERATED_MISS * alpha, least, most, region)
 
 
 def _worst_miss(estimate: Estimate, needed: Interval, z: float, student: Student) -> float:

@@ -80,7 +80,6 @@ class Subsidiary:
 
     `estimate` treats the fitted rule as fixed. `one_step_trusted` is false if the plausible rules
     disagree about this outcome, or it is skewed, enough for that estimate's interval to fail.
-    `ends` are the policies that set the two ends of `contrast`.
     """
 
     intervals: Mapping[str, Interval]
@@ -89,7 +88,6 @@ class Subsidiary:
     least: Extreme
     most: Extreme
     region: Region | None
-    ends: tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,12 +147,6 @@ class Analysis:
     def plausible_count(self) -> int:
         """The number of them that cannot be told from the best."""
         return int(self.bands.plausible.sum())
-
-    def leading(self, contexts: IntArray) -> list[list[IntArray]]:
-        """Return, for each outcome, the arms picked by the rules on which its intervals rest."""
-        rows = [(), *(each.ends for each in self.subsidiary)]
-        bands = self.bands
-        return [[bands.policy(row).predict(contexts) for row in {bands.best, *own}] for own in rows]
 
 
 def _thin(rows: IntArray, count: int) -> IntArray:

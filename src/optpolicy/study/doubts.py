@@ -3,16 +3,13 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 
-import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
 from optpolicy.common.arrays import IntArray
 from optpolicy.study.arms import BLANK_ARM, MISSING
 from optpolicy.tables.labels import name_key
 
 _MUCH_MISSING = 0.05  # the usual rule of thumb for a loss that can hardly bias a trial
-_UNEVEN = 0.05  # a p-value; lax, since uneven losses are the ones that bias a comparison
 _LOG_COLUMNS = {"batch", "counted", "default_reward"}
 _FEWEST_IDS = 20  # fewer distinct values are plausible as real categories
 _EXPECTED_TIES = 10  # of random values, which then all differ once in 20,000 tables
@@ -27,23 +24,13 @@ def untreated(arms: IntArray) -> Iterator[str]:
 
 
 def attrition(used: Mapping[str, int], dropped: Mapping[str, int]) -> Iterator[str]:
-    """Warn if the arms lose different shares of their rows (Pearson's test), or many rows."""
-    lost = np.array(list(dropped.values()))
-    total = lost + list(used.values())
-    share, shares = lost.sum() / total.sum(), lost / total
-    if not share:
-        return
-    statistic = (total * (shares - share) ** 2).sum() / (share * (1 - share))
-    if chdtrc(len(total) - 1, statistic) < _UNEVEN:
-        each = ", ".join(f"{own:.1%} of {label!r}" for label, own in zip(used, shares, strict=True))
+    """Warn if some arm loses many rows that lack a cluster, a probability or a positive weight."""
+    shares = {label: lost / (lost + used[label]) for label, lost in dropped.items()}
+    if max(shares.values()) > _MUCH_MISSING:
+        each = ", ".join(f"{share:.1%} of {label!r}" for label, share in shares.items())
         yield (
-            f"The arms differ in how many rows were dropped for missing values: {each}. If the "
-            "treatment affects whose outcome is recorded, every estimate may be biased."
-        )
-    elif share > _MUCH_MISSING:
-        yield (
-            f"{share:.0%} of the rows in the arms were dropped for missing values. The results "
-            "describe the rest, who may differ from them."
+            f"Rows that lack a cluster, a probability or a positive weight were dropped: {each}. "
+            "The results describe the rest, who may differ from them."
         )
 
 
@@ -55,18 +42,6 @@ def adaptive_log(columns: Collection[str]) -> Iterator[str]:
             "there: read them once, at the experiment's own stop, and keep only the rows that are "
             "'counted'. `optpolicy experiment status` has intervals that hold at every look."
         )
-
-
-def nested(predictors: pd.DataFrame, clusters: pd.Series) -> Iterator[str]:
-    """Warn of a category that no model can learn, as none sees the cluster that it scores."""
-    for name, column in predictors.select_dtypes("category").items():
-        alone = clusters.groupby(column, observed=True).transform("nunique") == 1
-        if alone.mean() > _MUCH_MISSING:
-            yield (
-                f"The estimates are not adjusted for {name!r} in the {alone.mean():.0%} of rows "
-                "whose label occurs in one cluster only, as no model sees the cluster that it "
-                "scores. If it affects who got which arm, adjust for it without --cluster."
-            )
 
 
 def looks_like_id(name: str, column: pd.Series) -> bool:

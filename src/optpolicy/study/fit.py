@@ -15,7 +15,7 @@ from optpolicy.study.demands import Demands
 from optpolicy.study.findings.base import Findings, Judged
 from optpolicy.study.findings.summary import document
 from optpolicy.study.ranking import search_for
-from optpolicy.study.scores import fit_scores
+from optpolicy.study.scores import checked_scores
 from optpolicy.study.spec import BOOTSTRAP_STREAM, Study
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import read_variables, refuse_hindsight, settled, used_columns
@@ -52,7 +52,7 @@ def _find(table: Table, study: Study, given: Rule | None, progress: Progress) ->
         given = given.among(trial.labels, trial.spoken)
         values = given.read(table).iloc[used.positions].reset_index(drop=True)
     progress("Fitting the outcome models", 0.0)
-    fit = fit_scores(trial, study)
+    fit, trial = checked_scores(trial, study)
     scores = fit.scores.take(search.rows)
     scores = scores if demands.costs is None else scores.with_costs(demands.costs)
     rng = np.random.default_rng([study.seed, BOOTSTRAP_STREAM])
@@ -67,9 +67,14 @@ def _find(table: Table, study: Study, given: Rule | None, progress: Progress) ->
     progress("Deciding", 0.0)
     assessor = Assessor(evidence, study.alpha, study.simultaneous)
     decision = decide(assessor, demands.caps, study.tolerance, demands.usual)
+    roles = {
+        "policy": decision.fitted,
+        "recommendation": decision.recommended,
+        "best_certified": decision.best_certified,
+    }
     judged = {
         role: Judged(search.rule(evidence.catalogue.policy(found.policy)), used.covariates, found)
-        for role, found in (("policy", decision.fitted), ("recommendation", decision.recommended))
+        for role, found in roles.items()
         if found and found.policy is not None
     }
     if given:

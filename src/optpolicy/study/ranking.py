@@ -98,7 +98,7 @@ def _ranking(trial: Trial, study: Study, costs: FloatArray | None, usual: int | 
 
 def _judged_rows(trial: Trial, rng: np.random.Generator) -> BoolArray:
     """Draw half of each arm's clusters, in a way that does not depend on the order of the rows."""
-    columns = [*trial.regressors().T, *trial.outcomes.T]
+    columns = [*trial.regressors().T, *(own.values for own in trial.outcomes)]
     order, arms, units = canonical_order(columns, trial.arms, trial.clusters)
     rows = np.empty(len(order), bool)
     rows[order] = draw_folds(arms, units, 2, rng) == 0

@@ -27,13 +27,15 @@ class StudyResult:
     """The findings of a study. Print it to read them.
 
     `recommendation` is the rule to deploy, if the data support one. `policy` is the rule that did
-    best in the trial, and `given` the one that was fixed in advance.
+    best in the trial, and `given` the one that was fixed in advance. Under caps,
+    `best_certified` is the rule that did best of those that are certified to keep them.
     """
 
     _document: dict[str, Any]
     policy: Rule
     recommendation: Rule | None = None
     given: Rule | None = None
+    best_certified: Rule | None = None
 
     @property
     def warnings(self) -> list[str]:

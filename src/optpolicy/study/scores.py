@@ -1,22 +1,24 @@
-"""A study's scores, the warnings about their weights, and its survival curves."""
+"""A study's scores, the checks of their weights, and its survival curves."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
+from optpolicy.inference.checks.balance import Balance
+from optpolicy.inference.checks.cautions import cautions
+from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.scores.crossfit import CrossFit, cross_fit
-from optpolicy.inference.scores.weighting import weighting_cautions
 from optpolicy.study.spec import Study
-from optpolicy.study.trial import Trial
+from optpolicy.study.trial import MAX_COLUMNS, Trial
+from optpolicy.tables.labels import name_key
 
 REGRESSORS = {
     "linear": "sklearn.linear_model:LinearRegression",
     "boosting": "sklearn.ensemble:HistGradientBoostingRegressor",
 }
-_CURVE_POINTS = 201  # steps of about three pixels
+CLUSTERS_MATTER = 0.05  # the level of the test; a false lead costs only some precision
 
 
 def fit_scores(trial: Trial, study: Study) -> CrossFit:
@@ -28,7 +30,6 @@ def fit_scores(trial: Trial, study: Study) -> CrossFit:
         probabilities=trial.probabilities,
         clusters=trial.clusters,
         weights=trial.weights,
-        follow_ups=trial.follow_ups,
         lower_is_better=study.lower_is_better,
         model=estimator_of(study.outcome_model, "outcome model"),
         propensity_model=estimator_of(study.propensity_model, "propensity model", {}),
@@ -38,10 +39,32 @@ def fit_scores(trial: Trial, study: Study) -> CrossFit:
     )
 
 
-def score_warnings(fit: CrossFit, trial: Trial, study: Study) -> list[str]:
-    """Return what the weights assume, and where they fail."""
-    found = weighting_cautions(fit, trial.labels, study.outcomes, trial.regressor_names())
-    return [caution.message for caution in found]
+def checked_scores(trial: Trial, study: Study) -> tuple[CrossFit, Trial]:
+    """Return the scores, and the trial with what was learned in checking them.
+
+    Clusters that confound the arms join the predictors. Any other bias that shows is refused.
+    """
+    fit, cluster = fit_scores(trial, study), study.cluster
+    if (
+        cluster
+        and fit.overlap.estimated
+        and name_key(cluster) not in map(name_key, trial.predictors)
+        and Balance(fit, ()).confounded_by_clusters(CLUSTERS_MATTER)
+    ):
+        trial = trial.adjusted_for_clusters(cluster)
+        finding = (
+            f"The clusters of {cluster!r} differ both in whom they treat and in their outcomes"
+        )
+        if len(trial.regressor_names()) > MAX_COLUMNS:
+            raise InputError(
+                f"{finding}, and are too many to adjust for. Give --adjust a column with each "
+                "cluster's share of people in each arm, or state the probabilities."
+            )
+        note = f"{finding}, so the estimates are adjusted for them."
+        fit, trial = fit_scores(trial, study), replace(trial, warnings=[*trial.warnings, note])
+    names = study.outcomes, trial.regressor_names()
+    refuse_bias(fit, trial.labels, *names)
+    return fit, replace(trial, warnings=[*trial.warnings, *cautions(fit, *names)])
 
 
 def survival_curves(fit: CrossFit, trial: Trial, study: Study) -> dict[str, Any]:
@@ -49,17 +72,14 @@ def survival_curves(fit: CrossFit, trial: Trial, study: Study) -> dict[str, Any]
 
     An event counts by the inverse of its chance of being in its arm and of being seen.
     """
-    weights, curves = fit.scores.weighted(1 / fit.received), {}
-    for k, follow_up in fit.follow_ups.items():
-        times = np.linspace(0, follow_up.horizon, _CURVE_POINTS)
-        steps = np.searchsorted(times, follow_up.end)
-        events, arms = follow_up.failed * weights / fit.seen[:, k], {}
+    weights = fit.scores.weighted(1 / fit.received)
+    curves: dict[str, Any] = {}
+    for name, outcome, completed in zip(study.outcomes, fit.outcomes, fit.completed, strict=True):
         for arm, label in enumerate(trial.labels):
-            own = fit.arms == arm
-            failed = np.bincount(steps[own], events[own], len(times)).cumsum() / weights[own].sum()
-            arms[label] = np.maximum(1 - failed, 0).round(5).tolist()
-        name = study.outcomes[k]
-        curves[name] = {"times": times.tolist(), "arms": arms}
+            own = weights * (fit.arms == arm)
+            if curve := outcome.curve(own / own.sum() * completed.weights):
+                entry = curves.setdefault(name, {"times": curve[0].tolist(), "arms": {}})
+                entry["arms"][label] = curve[1].round(5).tolist()
     return curves
 
 

@@ -8,9 +8,8 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
-from optpolicy.inference.scores.crossfit import is_rate
 from optpolicy.inference.scores.folds import FOLDS
-from optpolicy.inference.scores.survival import FollowUp
+from optpolicy.inference.scores.outcomes.base import Outcome
 from optpolicy.study import doubts
 from optpolicy.study.arms import LEFT_OUT, MISSING, assign_arms, stated_probabilities
 from optpolicy.study.outcomes import MIN_ARM_ROWS, read_outcomes
@@ -32,7 +31,7 @@ MAX_COLUMNS = 1_000  # the models cost the cube of this
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """The usable rows. `outcomes` is [rows, outcomes], with the user's signs, and NaN if not seen.
+    """The usable rows. The `outcomes` have the user's signs.
 
     Rules may use the `covariates`; the models use the `predictors`, which include them.
     `probabilities` has one entry for each arm, or one for each row, or is unknown.
@@ -42,8 +41,7 @@ class Trial:
     labels: list[str]
     positions: IntArray
     arms: IntArray
-    outcomes: FloatArray
-    follow_ups: dict[int, FollowUp]
+    outcomes: list[Outcome]
     covariates: pd.DataFrame
     predictors: pd.DataFrame
     probabilities: FloatArray | None
@@ -60,22 +58,27 @@ class Trial:
     @property
     def binary(self) -> list[bool]:
         """Whether each outcome is a rate."""
-        return [is_rate(own, self.follow_ups.get(k)) for k, own in enumerate(self.outcomes.T)]
+        return [own.is_rate for own in self.outcomes]
 
     def subset(self, rows: IntArray | BoolArray) -> "Trial":
         """Return the trial of some rows."""
         by_row = {
             name: values[rows]
-            for name in ("positions", "arms", "outcomes", "probabilities", "clusters", "weights")
+            for name in ("positions", "arms", "probabilities", "clusters", "weights")
             if (values := getattr(self, name)) is not None and len(values) == len(self.arms)
         }
         return replace(
             self,
-            follow_ups={k: own.take(rows) for k, own in self.follow_ups.items()},
+            outcomes=[own.take(rows) for own in self.outcomes],
             covariates=self.covariates.iloc[rows].reset_index(drop=True),
             predictors=self.predictors.iloc[rows].reset_index(drop=True),
             **by_row,
         )
+
+    def adjusted_for_clusters(self, name: str) -> "Trial":
+        """Return the trial with its clusters, under this name, among the predictors."""
+        predictors = self.predictors.assign(**{name: pd.Categorical(self.clusters)})
+        return replace(self, predictors=predictors)
 
     def regressors(self) -> FloatArray:
         """Return the predictors as numbers, with an indicator for each category after them."""
@@ -95,7 +98,7 @@ class Trial:
 
 
 def prepare(variables: pd.DataFrame, study: Study) -> Trial:
-    """Drop the rows that lack an arm, the primary outcome, a cluster, a probability or a weight."""
+    """Drop the rows that lack an arm, a cluster, a probability or a weight."""
     labels, arms = assign_arms(variables[TREATMENT], study)
     used, exclusions = _usable(variables, study, labels, arms)
     sizes = _by_arm(used, arms, labels)
@@ -106,15 +109,11 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
     probabilities = stated_probabilities(variables[TREATMENT], labels, study)
     if study.probability_column:
         probabilities = _row_probabilities(rows, study, exclusions["other_arms"])
-    if study.cluster and probabilities is None:
-        remarks += doubts.nested(predictors, rows[CLUSTER])
-    outcomes, follow_ups = read_outcomes(rows, study, labels, given)
     return Trial(
         labels,
         np.flatnonzero(used),
         given,
-        outcomes,
-        follow_ups,
+        read_outcomes(rows, study, labels, given),
         covariates=predictors[[name for name in study.covariates if name in predictors]],
         predictors=predictors,
         probabilities=probabilities,
@@ -133,7 +132,7 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
 def _usable(
     variables: pd.DataFrame, study: Study, labels: list[str], arms: IntArray
 ) -> tuple[BoolArray, dict[str, Any]]:
-    """Return the rows to use, and an account of the others and of the outcomes' gaps."""
+    """Return the rows to use, and an account of the others and of the missing outcomes."""
     optional = {
         CLUSTER: study.cluster,
         PROBABILITY: study.probability_column,
@@ -142,7 +141,7 @@ def _usable(
     design = {role: name for role, name in optional.items() if name}
     counted = {OUTCOME + name: name for name in study.outcomes} | design
     absent = variables[list(counted)].isna()
-    used = (arms >= 0) & ~absent[[OUTCOME + study.primary, *design]].any(axis=1).to_numpy()
+    used = (arms >= 0) & ~absent[list(design)].any(axis=1).to_numpy()
     return used, {
         "rows_read": len(variables),
         "no_treatment": int((arms == MISSING).sum()),

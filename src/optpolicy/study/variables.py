@@ -1,6 +1,6 @@
 """Read the columns that a study uses, each as its role demands. No row is dropped here."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
@@ -9,8 +9,8 @@ from optpolicy.common.errors import InputError
 from optpolicy.common.flags import items
 from optpolicy.study import doubts
 from optpolicy.study.arms import factorial
+from optpolicy.study.follow_up import checked, read_follow_up, with_competing_events
 from optpolicy.study.options.goal import ARM_COST
-from optpolicy.study.options.trial import Survival
 from optpolicy.study.spec import Study
 from optpolicy.tables.columns import Table
 from optpolicy.tables.labels import fold, name_key
@@ -31,7 +31,7 @@ def used_columns(study: Study) -> list[str]:
 
 
 def settled(study: Study, table: Table) -> Study:
-    """Return the study with what only the table can tell of its treatment.
+    """Return the study with what only the table can tell of its treatment, and implied outcomes.
 
     "a,b" is two columns, unless one has that name. A code with a value label stands for the label.
     """
@@ -48,13 +48,13 @@ def settled(study: Study, table: Table) -> Study:
             for name, probability in study.arm_probabilities.items()
         }
         changes |= {"arms": arms or study.arms, "probabilities": stated or study.probabilities}
-    return study.model_copy(update=changes)
+    return with_competing_events(study).model_copy(update=changes)
 
 
 def read_variables(table: Table, study: Study) -> pd.DataFrame:
     """Return numbers and categories, in columns that are named for their roles.
 
-    A censored outcome's column holds its time, and is missing where its event is.
+    A censored outcome's column holds its time, and is missing where the way that it ended is.
     """
     reader = Reader(table, study)
     _check_roles(table, study)
@@ -62,19 +62,21 @@ def read_variables(table: Table, study: Study) -> pd.DataFrame:
     columns = {TREATMENT: factorial(factors) if len(factors) > 1 else factors[study.treatments[0]]}
     for name in study.outcomes:
         if survival := study.survival_of(name):
-            columns[OUTCOME + name], columns[EVENT + name] = _follow_up(reader, survival)
+            columns[OUTCOME + name], columns[EVENT + name] = read_follow_up(reader, survival)
         else:
             columns[OUTCOME + name] = reader.numbers(name)
-    columns |= {COVARIATE + name: reader.covariate(name) for name in predictor_names(study)}
+    for name in predictor_names(study):
+        is_cluster = name_key(name) == name_key(study.cluster or "")  # its numbers are labels
+        columns[COVARIATE + name] = (reader.categories if is_cluster else reader.covariate)(name)
     if study.cluster:
         columns[CLUSTER] = reader.categories(study.cluster)
     if study.probability_column:
         rule = "The probability of the arm received must lie strictly between 0 and 1."
-        columns[PROBABILITY] = _checked(
+        columns[PROBABILITY] = checked(
             reader, study.probability_column, lambda p: (p <= 0) | (p >= 1), rule
         )
     if study.weights:
-        weights = _checked(reader, study.weights, lambda w: w < 0, "A weight cannot be negative.")
+        weights = checked(reader, study.weights, lambda w: w < 0, "A weight cannot be negative.")
         columns[WEIGHT] = weights.where(weights > 0)  # such a row stands for no one
     variables = pd.DataFrame({role: column.array for role, column in columns.items()})
     whole = (
@@ -99,7 +101,7 @@ def predictor_names(study: Study) -> list[str]:
 
 def _columns_of(outcome: str, study: Study) -> list[str]:
     survival = study.survival_of(outcome)
-    return [survival.time, survival.event] if survival else [outcome]
+    return survival.columns if survival else [outcome]
 
 
 def _check_roles(table: Table, study: Study) -> None:
@@ -146,25 +148,4 @@ def _treatment(reader: Reader, name: str, study: Study) -> pd.Series:
                 f"missing treatment, pass --missing {label}. If it is an arm, list it with "
                 "the others in --arms."
             )
-    return column
-
-
-def _follow_up(reader: Reader, survival: Survival) -> tuple[pd.Series, pd.Series]:
-    """Return the times, and whether the event ended them."""
-    time = _checked(reader, survival.time, lambda t: t < 0, "A time cannot be negative.")
-    rule = (
-        "An event must be 1 if it happened and 0 if the time is censored. For other codes, or for "
-        "several kinds of event, define it under 'events' in a study file."
-    )
-    event = _checked(reader, survival.event, lambda e: e.notna() & ~e.isin([0, 1]), rule)
-    return time.where(event.notna().to_numpy()), event
-
-
-def _checked(
-    reader: Reader, name: str, breaks: Callable[[pd.Series], pd.Series], rule: str
-) -> pd.Series:
-    """Return a column of numbers, or cite the first that breaks its rule."""
-    column = reader.numbers(name)
-    if (broken := breaks(column).to_numpy()).any():
-        raise InputError(f"{reader.table.cite(column, broken)}. {rule}")
     return column

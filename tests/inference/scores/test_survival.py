@@ -1,29 +1,27 @@
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from optpolicy.inference.scores.basis import Basis
 from optpolicy.inference.scores.crossfit import cross_fit
+from optpolicy.inference.scores.hazards import Curve, Exits, Hazard, RiskSets
 from optpolicy.inference.scores.models import Likelihood
+from optpolicy.inference.scores.outcomes import censored
+from optpolicy.inference.scores.outcomes.censored import Censored
+from optpolicy.inference.scores.outcomes.competing import Competing
 from optpolicy.inference.scores.selection import Choice
-from optpolicy.inference.scores.survival import (
-    Curve,
-    FollowUp,
-    RiskSets,
-    expectations,
-    longest_horizon,
-    transformed,
-)
 
 
-def by_kaplan_meier(follow_up):
-    """Y° with both curves fitted on the same rows, and a step at every time."""
-    ones = np.ones(len(follow_up.time))
-    event, loss = (RiskSets.of(follow_up, ones, censoring=c).curve() for c in (False, True))
-    grid = np.union1d([0, follow_up.horizon], follow_up.end)
-    expected = expectations(follow_up, grid, event, ones)
-    values = transformed(follow_up, grid, expected[:, 1:], loss, ones)[0]
-    assert values.mean() == pytest.approx(expected[0, 0])
+def by_kaplan_meier(outcome):
+    """Y° with every curve fitted on the same rows, and a step at every time."""
+    ones = np.ones(len(outcome.time))
+    exits = [Exits(outcome.end, ~outcome.seen, last=True)]
+    exits += [Exits(outcome.end, cause) for cause in outcome.causes]
+    loss, *causes = (Hazard(RiskSets.of(each, ones).curve(), ones) for each in exits)
+    with mock.patch.object(censored, "_STEPS", len(ones)):
+        values = outcome.transformed(causes, loss)[0]
     return values.mean(), values.std() / np.sqrt(len(values))
 
 
@@ -38,7 +36,7 @@ def test_actg_175_has_kaplan_meiers_values_and_greenwoods_errors(
     trial_file, summary, reference, digit
 ):
     table = pd.read_csv(trial_file("actg175.csv"))
-    follow_up = FollowUp(table.days.to_numpy(float), table.cens.to_numpy(bool), 900, summary)
+    follow_up = Censored(table.days.to_numpy(float), table.cens.to_numpy(bool), 900, summary)
     found = [by_kaplan_meier(follow_up.take(table.arms.to_numpy() == arm)) for arm in range(4)]
     assert np.array(found) == pytest.approx(np.array(reference), abs=0.51 * digit)
 
@@ -58,13 +56,13 @@ def test_curve_and_cox_model_match_scikit_survival_on_tied_times():
 
     x, time, event = frail(400)
     time = time.round(1)
-    follow_up = FollowUp(time, event, 2.0, "alive")
+    follow_up = Censored(time, event, 2.0, "alive")
     times, survival = nonparametric.kaplan_meier_estimator(event, time)
     assert by_kaplan_meier(follow_up)[0] == pytest.approx(survival[times <= 2][-1])
     weights, rows = np.full(400, 1 / 400), np.arange(400)
     least_penalty = Choice([], -np.arange(15.0), np.empty(0))
     model = Likelihood(Basis.of(x), [least_penalty], np.ones(3), rows, weights)
-    loss = RiskSets.of(follow_up, weights, censoring=False).cox_loss()
+    loss = RiskSets.of(Exits(follow_up.end, follow_up.failed), weights).cox_loss()
     ours = model.fit(loss, np.zeros(1), event.mean(), rows)[0][0]
     peer = CoxPHSurvivalAnalysis(ties="efron").fit(x, Surv.from_arrays(follow_up.failed, time))
     peer = peer.predict(x)
@@ -72,13 +70,14 @@ def test_curve_and_cox_model_match_scikit_survival_on_tied_times():
 
 
 @pytest.mark.parametrize("summary", ["mean", "alive"])
-def test_the_transformation_is_the_documented_sum(summary):
+def test_the_transformation_is_the_documented_sum(summary, monkeypatch):
     x, time, event = frail(60)
-    follow_up, risks = FollowUp(time.round(1), event, 1.5, summary), np.exp(x[:, 0] - x[:, 1])
+    follow_up, risks = Censored(time.round(1), event, 1.5, summary), np.exp(x[:, 0] - x[:, 1])
     grid = np.arange(16) / 10
     loss = Curve(grid[:-1], np.arange(16) * 0.05)
     q = np.random.default_rng(0).random((60, 15))
-    found = transformed(follow_up, grid, q, loss, risks)[0]
+    monkeypatch.setattr(Censored, "expected", lambda *_: q)
+    found = follow_up.transformed([], Hazard(loss, risks))[0]
     for row, (time, event) in enumerate(zip(follow_up.time, follow_up.event, strict=True)):
         hazard = 1 - np.exp(-0.05 * risks[row])
         lasting = (1 - hazard) ** np.arange(16)
@@ -95,12 +94,12 @@ def test_the_transformation_is_the_documented_sum(summary):
 @pytest.mark.parametrize("summary", ["mean", "alive"])
 def test_frail_people_who_drop_out_early_do_not_bias_the_answer(summary):
     x, time, event = frail(20_000)
-    rates, follow_up = np.exp([-1, 1]), FollowUp(time, event, 1.0, summary)
+    rates, follow_up = np.exp([-1, 1]), Censored(time, event, 1.0, summary)
     truth = np.mean(np.exp(-rates) if summary == "alive" else -np.expm1(-rates) / rates)
 
     def errors(covariates):
-        arguments = covariates, np.arange(20_000) % 2, follow_up.outcome[:, None]
-        fit = cross_fit(*arguments, probabilities=[0.5, 0.5], follow_ups={0: follow_up})
+        arguments = covariates, np.arange(20_000) % 2, [follow_up]
+        fit = cross_fit(*arguments, probabilities=[0.5, 0.5])
         scores = fit.scores.values.mean(axis=(1, 2))
         return abs(scores.mean() - truth) / (scores.std() / np.sqrt(20_000))
 
@@ -109,7 +108,50 @@ def test_frail_people_who_drop_out_early_do_not_bias_the_answer(summary):
 
 def test_the_longest_horizon_is_where_follow_up_runs_out():
     time, never = np.arange(1.0, 111), np.zeros(110, bool)
-    assert longest_horizon(FollowUp(time, never, 200, "mean")) == 105  # then 5 of 110 are left
-    assert longest_horizon(FollowUp(time, never, 105, "mean")) == np.inf
-    assert longest_horizon(FollowUp(time, ~never, 200, "mean")) == np.inf  # nothing is unknown
-    assert longest_horizon(FollowUp(time, time < 110, 200, "mean")) == 110
+    assert Censored(time, never, 200, "mean").longest_horizon() == 105  # then 5 of 110 are left
+    assert Censored(time, never, 105, "mean").longest_horizon() == np.inf
+    assert Censored(time, ~never, 200, "mean").longest_horizon() == np.inf  # nothing is unknown
+    assert Censored(time, time < 110, 200, "mean").longest_horizon() == 110
+
+
+def test_the_model_of_censoring_alone_removes_the_bias(monkeypatch):
+    """Q is held at a wrong constant, so only the weights can make up for the frail who are lost."""
+    monkeypatch.setattr(
+        Censored, "expected", lambda self, grid, _: np.ones((len(self.time), len(grid) - 1))
+    )
+    x, time, event = frail(20_000)
+    outcome, truth = Censored(time, event, 1.0, "alive"), np.exp(-np.exp([-1, 1])).mean()
+    fit = cross_fit(x, np.arange(20_000) % 2, [outcome], probabilities=[0.5, 0.5])
+    values = fit.completed[0].values
+    assert abs(values.mean() - truth) < 3 * values.std() / np.sqrt(20_000)
+    assert by_kaplan_meier(outcome)[0] > truth + 6 * values.std() / np.sqrt(20_000)
+
+
+@pytest.mark.parametrize("summary", ["mean", "alive"])
+def test_a_competing_event_gives_aalen_and_johansens_estimate(summary):
+    times = np.random.default_rng(0).exponential([1, 1.5, 2], (300, 3))
+    time, ended = np.sort(times.min(axis=1)), times.argmin(axis=1)[times.min(axis=1).argsort()]
+    at_risk = np.arange(300, 0, -1)
+    before = np.append(1, np.cumprod(1 - (ended < 2) / at_risk)[:-1])
+    incidence = before * (ended == 0) / at_risk * (time <= 1.2)
+    expected = 1 - incidence.sum() if summary == "alive" else 1.2 - incidence @ (1.2 - time)
+    outcome, ones = Competing(time, ended == 0, 1.2, summary, ended == 1), np.ones(300)
+    causes = [
+        Hazard(RiskSets.of(Exits(outcome.end, c), ones).curve(), ones) for c in outcome.causes
+    ]
+    at_start = outcome.expected(np.union1d([0, 1.2], outcome.end), causes)[0, 0]
+    assert (by_kaplan_meier(outcome)[0], at_start) == pytest.approx((expected, expected))
+
+
+def test_a_small_trial_with_useless_covariates_is_about_as_precise_as_kaplan_and_meier(monkeypatch):
+    monkeypatch.setattr("optpolicy.inference.scores.crossfit._STEADY_UNITS", 300)
+    rng, arms, ratios = np.random.default_rng(0), np.arange(168) % 2, []
+    for _ in range(12):
+        event, loss = rng.exponential(48, 168), rng.exponential(160, 168)
+        outcome = Censored(np.ceil(np.minimum(event, loss)), event <= loss, 100.0, "mean")
+        scores = cross_fit(
+            rng.normal(size=(168, 2)), arms, [outcome], probabilities=[0.5, 0.5]
+        ).scores
+        errors = scores.values[:, :, 0].std(axis=0) / np.sqrt(168)
+        ratios += [errors[arm] / by_kaplan_meier(outcome.take(arms == arm))[1] for arm in (0, 1)]
+    assert np.mean(ratios) < 1.05 and max(ratios) < 1.2

@@ -32,6 +32,16 @@ _TITLES = {
     "clustered": "Clusters of 20",
     "confounded": "Estimated probabilities",
     "wrong_model": "Wrong outcome model",
+    "few_buyers": "Revenue from 1% buyers",
+    "uneven_costs": "Log-normal, one arm thrice the other",
+    "gaps": "Missing subsidiary outcomes",
+    "dropout": "Dropout after a side effect",
+    "rare_harm_missing": "1% harm, 60% missing",
+    "rare_harm_censored": "1% harm, 60% censored",
+    "competing": "Competing events",
+    "few_treated_clusters": "A fifth of the clusters treated",
+    "log_normal_clusters": "Log-normal clusters of 5",
+    "confounding_clusters": "Sites as clusters and confounders",
 }
 
 

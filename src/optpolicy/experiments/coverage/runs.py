@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import IntArray
+from optpolicy.common.errors import InputError
 from optpolicy.inference import analysis
-from optpolicy.inference.decisions.hybrid import hybrid
-from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.checks.cautions import cautions
+from optpolicy.inference.checks.refusals import refuse_bias
+from optpolicy.inference.decisions.assessments import Assessor
+from optpolicy.inference.decisions.recommend import Decision, decide
+from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
 from optpolicy.inference.intervals import baselines
-from optpolicy.inference.results import Interval
+from optpolicy.inference.results import Analysis, Interval
 from optpolicy.inference.scenarios.base import Scenario, SimulatedTrial, Truth
 from optpolicy.inference.scenarios.registry import load_scenario
-from optpolicy.inference.scores.cautions import cautions
 from optpolicy.inference.scores.crossfit import CrossFit
-from optpolicy.inference.scores.weighting import ASSUMPTIONS, weighting_cautions
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.rule_class import RuleClass
 
@@ -57,8 +59,8 @@ def intervals(
 ) -> list[dict[str, Any]]:
     """Return a row for each method's interval on one trial, and one for the primary outcome's.
 
-    `deciding` adds the gain over the first arm, and the fitted rule's subsidiary outcome.
-    `warned` says whether a user would be cautioned: about the data, or against `one_step`.
+    `deciding` adds the other intervals that `infer` prints. `warned` says whether a user would be
+    cautioned: about the data, or against `one_step`. `refused` says whether the data would be.
     """
     run = simulate(scenario, rows, rng, order)
     scores, truth = run.fit.scores, run.truth
@@ -68,12 +70,12 @@ def intervals(
     subsidiary = {**result.subsidiary[0].intervals, **_baselines(run, fitted, alpha, rng)}
     claims = {method: (interval, truth.target) for method, interval in subsidiary.items()}
     claims["primary"] = result.primary.interval, (truth.best_value,) * 2
-    if deciding:
-        untreated, own = truth.means_of([0 * fitted, fitted], run.trial.covariates)
-        claims["gain"] = result.primary.gains[0], (truth.best_value - untreated[0],) * 2
-        claims["fitted_rule"] = hybrid(evidence, 1, None, alpha).interval, (own[1],) * 2
-    warned = _warned(run.fit, result.leading(run.contexts))
     distrusted = not result.subsidiary[0].one_step_trusted
+    if deciding:
+        found = _decided(run, result, decide(Assessor(evidence, alpha)))
+        claims |= {method: (interval, (true, true)) for method, (interval, true) in found.items()}
+        claims |= {} if distrusted else {"one_step_shown": claims["one_step"]}
+    warned, refused = _checked(run.fit)
     return [
         {
             "method": method,
@@ -82,21 +84,48 @@ def intervals(
             "covered": interval.covers(*target),
             "target_width": target[1] - target[0],
             "warned": warned or (method == "one_step" and distrusted),
+            "refused": refused,
         }
         for method, (interval, target) in claims.items()
     ]
 
 
-def _warned(fit: CrossFit, leading: list[list[IntArray]]) -> bool:
-    """Whether the data drew a caution. One that only states an assumption does not count."""
+def _decided(
+    run: Simulation, result: Analysis, decision: Decision
+) -> dict[str, tuple[Interval, float]]:
+    """Return intervals for rules and the last arm, with their truths. Gains are over arm 0."""
+    fitted, arm, advised = decision.fitted, decision.arms[-1], decision.recommended
+    picks = [each.picks for each in (decision.arms[0], arm, fitted, advised or fitted)]
+    first, last, own, deployed = run.truth.means_of(picks, run.trial.covariates)
+    found = {
+        "gain": (result.primary.gains[0], run.truth.best_value - first[0]),
+        "fitted_gain": (fitted.against[0][0].interval, own[0] - first[0]),
+        "fitted_rule": (fitted.outcomes[1].interval, own[1]),
+        "regret": (Interval(-ROUNDING, fitted.regret + ROUNDING), run.truth.best_value - own[0]),
+    }
+    for k, role in enumerate(("primary", "subsidiary")):
+        found[f"arm_{role}"] = arm.outcomes[k].interval, last[k]
+        found[f"difference_{role}"] = arm.against[0][k].interval, last[k] - first[k]
+    if advised:
+        other = len(decision.arms) - 1 if advised.policy == 0 else 0
+        change = deployed[1] - (last if other else first)[1]
+        found["recommended"] = advised.outcomes[1].interval, deployed[1]
+        found["recommended_difference"] = advised.against[other][1].interval, change
+    return found
+
+
+def _checked(fit: CrossFit) -> tuple[bool, bool]:
+    """Return whether the data draw a caution, and whether they are refused."""
     arms, outcomes, columns = (
         list(map(str, range(count)))
         for count in (*fit.predictions.shape[1:], fit.covariates.shape[1])
     )
-    found = cautions(fit, arms, outcomes, leading) + weighting_cautions(
-        fit, arms, outcomes, columns
-    )
-    return any(caution.kind not in ASSUMPTIONS for caution in found)
+    warned = any(cautions(fit, outcomes, columns))
+    try:
+        refuse_bias(fit, arms, outcomes, columns)
+    except InputError:
+        return warned, True
+    return warned, False
 
 
 @cache

@@ -26,6 +26,7 @@ def summarise(runs: pd.DataFrame, alpha: float) -> pd.DataFrame:
         target_width=("target_width", "first"),
         warned=("warned", "mean"),
         missed_unwarned=("silent", "mean"),
+        refused=("refused", "mean"),
     )
     table = with_limits(table, "coverage").assign(nominal=1 - alpha)
     table["talk_coverage"] = [

@@ -14,11 +14,16 @@ from optpolicy.inference.scenarios import talk
 from optpolicy.inference.scenarios.line import NOISE, Line, effects, linked
 from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.crossfit import cross_fit
+from optpolicy.inference.scores.outcomes.base import Outcome
+from optpolicy.inference.scores.outcomes.censored import Censored
+from optpolicy.inference.scores.outcomes.missing import Missing
+from optpolicy.inference.scores.outcomes.plain import Plain
 from optpolicy.policies.base import Policy
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.rule_class import RuleClass
 
 _PEOPLE = 20_000  # some forty between two of the talk's cut points
+_SEEN = 0.4  # of the rare harms that go unrecorded for most
 
 
 def _equal(x: FloatArray, arms: int = 2) -> FloatArray:
@@ -29,7 +34,8 @@ def _equal(x: FloatArray, arms: int = 2) -> FloatArray:
 class Population:
     """People with covariates uniform on [−1, 1], whose `means` are [people, arms, 2].
 
-    The two outcomes' noises have this `correlation`. The first arm keeps within the `cap`.
+    The two outcomes' noises have this `correlation`. The `cap` is on `sign` × the subsidiary
+    outcome, and `recorded` says how that is seen, if not as it is.
     """
 
     means: Callable[[FloatArray], FloatArray]
@@ -41,6 +47,8 @@ class Population:
     binary: bool = False
     cluster_size: int | None = None
     cap: float = np.inf
+    sign: int = 1
+    recorded: Callable[[FloatArray, np.random.Generator], Outcome] | None = None
 
     @cached_property
     def _people(self) -> FloatArray:
@@ -64,10 +72,10 @@ class Population:
 
     @cached_property
     def best(self) -> float:
-        """The best primary value of a rule within the cap."""
+        """The best primary value of a rule within the cap, or NaN if there is none."""
         catalogue = Catalogue(self.rules, self._contexts, Scores(self._means))
         values, harms = (catalogue.means(self._means[:, :, k]) for k in range(2))
-        return float(values[harms <= self.cap].max())
+        return float(np.fmax.reduce(values[self.sign * harms <= self.cap], initial=np.nan))
 
     def value(self, rule: Policy) -> FloatArray:
         """Return a rule's true primary and subsidiary means."""
@@ -87,8 +95,9 @@ class Population:
         arms = (lots[:, None] > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
         means = self._means[who, arms]
         outcomes = 1.0 * (ndtr(-normal) < means) if self.binary else means + NOISE * normal
-        seed = int(rng.integers(2**32))
-        fit = cross_fit(x, arms, outcomes, probabilities=chances, clusters=clusters, seed=seed)
+        seed, (primary, harms) = int(rng.integers(2**32)), outcomes.T
+        kinds = [Plain(primary), self.recorded(harms, rng) if self.recorded else Plain(harms)]
+        fit = cross_fit(x, arms, kinds, probabilities=chances, clusters=clusters, seed=seed)
         return fit.scores, self._contexts[who]
 
 
@@ -115,18 +124,45 @@ def _clear(x: FloatArray) -> FloatArray:
     return effects(gain, np.full(len(x), 0.2))
 
 
+def _mostly_missing(harms: FloatArray, rng: np.random.Generator) -> Outcome:
+    return Missing(np.where(rng.random(len(harms)) < _SEEN, harms, np.nan))
+
+
+def _mostly_censored(free: FloatArray, rng: np.random.Generator) -> Outcome:
+    """Those who are not `free` of the event have it at a uniform time. Most are lost early."""
+    event = np.where(free, 2, rng.random(len(free)))
+    loss = np.where(rng.random(len(free)) < _SEEN, 2, rng.uniform(0, 0.05, len(free)))
+    return Censored(np.minimum(event, loss), event < loss, 1.0, "alive")
+
+
+def _log_normal(harms: FloatArray, rng: np.random.Generator) -> Outcome:
+    """Turn normal noise around 1 into a log-normal cost of mean 1, of spread 2.5 in the log."""
+    return Plain(np.exp(2.5 * (harms - 1) / NOISE - 2.5**2 / 2))
+
+
+def _constant(*means: float) -> Callable[[FloatArray], FloatArray]:
+    return lambda x: _nothing(x) + np.array(means)
+
+
 @cache
 def population(design: str) -> Population:
     """Return the population of this name."""
     tie = Population(_nothing, correlation=0.8)
     trees = partial(replace, policies="tree", covariates=2, cuts=9)
     rare = Population(_rare, binary=True, cap=0.03)
+    useless = Population(
+        lambda x: _constant(0.4, 0.02)(x) + effects(0 * x[:, 0], np.full(len(x), 0.06)),
+        "stump",
+        cuts=19,
+        binary=True,
+        cap=0.5,
+    )
     return {
         "non_unique": _from_the_talk(talk.non_unique()),
         "no_margin": _from_the_talk(talk.no_margin(), cap=0.15),
         "margin": _from_the_talk(talk.margin()),
         "tie": tie,
-        "binary_tie": replace(tie, means=lambda x: _nothing(x) + np.array([0.4, 0.2]), binary=True),
+        "binary_tie": replace(tie, means=_constant(0.4, 0.2), binary=True),
         "three_arms": replace(
             tie,
             means=partial(_nothing, arms=3),
@@ -141,6 +177,19 @@ def population(design: str) -> Population:
         "plateau": Population(
             lambda x: effects(np.full(len(x), 0.2), np.where(x[:, 0] > 0.8, 0.5, 0.0)), cap=0.049
         ),
+        "narrow_winner": Population(
+            lambda x: effects(np.full(len(x), 0.007), 0 * x[:, 0]), "stump", cuts=1, correlation=0.8
+        ),
+        "useless_drug": useless,
+        "useless_capped": replace(useless, cap=0.06),
+        # No rule meets these three caps. About two harms are seen in each arm.
+        "unmet_missing": Population(
+            _constant(0.4, 0.00125), binary=True, cap=0.001125, recorded=_mostly_missing
+        ),
+        "unmet_censored": Population(
+            _constant(0.4, 0.99875), binary=True, cap=-0.998875, sign=-1, recorded=_mostly_censored
+        ),
+        "unmet_skewed": Population(_constant(0, 1), cap=0.99, recorded=_log_normal),
         "trees_clear": trees(Population(_clear, cap=0.085)),
         "trees_tie": trees(tie),
         "trees_rare": trees(rare),

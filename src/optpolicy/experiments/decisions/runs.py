@@ -5,26 +5,35 @@ from typing import Any
 import numpy as np
 
 from optpolicy.experiments.decisions.populations import population
-from optpolicy.inference.decisions.caps import Cap, certified_bounds
-from optpolicy.inference.decisions.hybrid import hybrid
+from optpolicy.inference.decisions.assessments import Assessor
+from optpolicy.inference.decisions.caps import Cap
+from optpolicy.inference.decisions.recommend import decide
 from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.intervals.baselines import fit_on_half
+
+_NO_GAIN = 1e-9  # rounding
 
 
 def deployed(
     design: str, rows: int, draws: int, alpha: float, rng: np.random.Generator
 ) -> list[dict[str, Any]]:
-    """Return each method's interval, judged against the truth about its own rule."""
+    """Return each method's interval, judged against the truth about its own rule.
+
+    The recommendation has its two rows only in the trials that make one.
+    """
     people, evidence = population(design), _evidence(design, rows, draws, rng)
-    fitted, catalogue = evidence.catalogue.policy(evidence.best), evidence.catalogue
+    catalogue, z = evidence.catalogue, evidence.student.pointwise(alpha / 2)
+    fitted, made = catalogue.policy(evidence.best), decide(Assessor(evidence, alpha))
     found = {
-        "hybrid": (fitted, hybrid(evidence, 1, None, alpha).interval),
-        "wald": (
-            fitted,
-            evidence.fitted.estimate(1).envelope(evidence.student.pointwise(alpha / 2)),
-        ),
+        "hybrid": (fitted, made.fitted.outcomes[1].interval),
+        "wald": (fitted, evidence.fitted.estimate(1).envelope(z)),
         "sample_split": fit_on_half(evidence.scores, catalogue.contexts, people.rules, alpha, rng),
     }
+    if (advised := made.recommended) and advised.policy is not None:
+        rule, one = catalogue.policy(advised.policy), OnePolicy(evidence.scores, advised.picks)
+        found["recommended"] = rule, advised.outcomes[1].interval
+        found["recommended_wald"] = rule, one.estimate(1).envelope(z)
     return [
         {
             "method": method,
@@ -40,17 +49,34 @@ def capped(
 ) -> list[dict[str, Any]]:
     """Return what each method's rule truly does. Without one, all stay in the first arm."""
     people, evidence = population(design), _evidence(design, rows, draws, rng)
-    cap, (values, harms) = Cap(1, people.cap), (each.means for each in evidence.estimates)
-    base, made = people.value(evidence.catalogue.policy(0))[0], []
-    for method, bounds in (
-        ("certified", certified_bounds(evidence, cap, alpha)),
-        ("plug_in", harms),
-    ):
-        best = int(np.where(cap.met_by(bounds), values, -np.inf).argmax())
-        value, harm = people.value(evidence.catalogue.policy(best))
-        lost = max(people.best - value, 0) / (people.best - base)  # a broken cap earns no credit
-        made.append({"method": method, "broken": bool(harm > people.cap), "lost": float(lost)})
-    return made
+    cap, (values, harms) = (
+        Cap(1, people.cap, people.sign),
+        (own.means for own in evidence.estimates),
+    )
+    made, seems_met = (
+        decide(Assessor(evidence, alpha), [cap], usual=0),
+        cap.met_by(cap.sign * harms),
+    )
+    policies = {
+        "recommended": made.recommended.policy if made.recommended else None,
+        "certified": made.best_certified.policy if made.best_certified else None,
+        "plug_in": int(np.where(seems_met, values, -np.inf).argmax()) if seems_met.any() else None,
+    }
+    base, found = people.value(evidence.catalogue.policy(0))[0], []
+    possible = people.best - base if people.best - base > _NO_GAIN else np.nan
+    for method, policy in policies.items():
+        value, harm = people.value(evidence.catalogue.policy(policy or 0))
+        found.append(
+            {
+                "method": method,
+                "broken": policy is not None and bool(cap.sign * harm > cap.limit),
+                "treats": bool(policy),
+                "lost": float(
+                    np.maximum(people.best - value, 0) / possible
+                ),  # breaking earns nothing
+            }
+        )
+    return found
 
 
 def _evidence(design: str, rows: int, draws: int, rng: np.random.Generator) -> Evidence:

@@ -12,9 +12,15 @@ from optpolicy.pipeline.sections import Section, Sweep
 Design = Literal[
     "non_unique", "no_margin", "margin", "tie", "binary_tie", "three_arms", "clusters", "rare",
     "proportional", "plateau", "trees_clear", "trees_tie", "trees_rare", "million_trees",
+    "narrow_winner", "useless_drug", "useless_capped", "unmet_missing", "unmet_censored",
+    "unmet_skewed",
 ]  # fmt: skip
 
-_SECONDS = {"trees": 0.08, "million": 3.0}  # for one trial, by the first word of its design
+_SECONDS = {
+    "trees": 0.08,
+    "million": 3.0,
+    "unmet": 0.06,
+}  # for one trial, by the first word of its design
 _LINE_SECONDS = 0.03
 
 
@@ -50,20 +56,22 @@ class Deployed(Designs):
     def captions(self) -> dict[str, str]:
         return {
             "deployed": "How often each interval holds the subsidiary mean of the rule that it "
-            "was made for, and its width over Wald's. Bars are 95% Monte Carlo intervals."
+            "was made for, and its width over Wald's. The recommendation counts only the trials "
+            "that make one. Bars are 95% Monte Carlo intervals."
         }
 
 
 class Caps(Designs):
-    """Broken caps and lost gain of the certified rule, beside the plug-in rule."""
+    """Broken caps and lost gain of the recommended, the best certified and the plug-in rule."""
 
     def sweeps(self) -> dict[str, Sweep]:
         return self.trials("caps")
 
     def captions(self) -> dict[str, str]:
         return {
-            "caps": "How often the chosen rule's true mean breaks the cap, and the share that it "
-            "loses of the best gain under the cap. Bars are 95% Monte Carlo intervals."
+            "caps": "How often the chosen rule's true mean breaks the cap, how often it treats "
+            "anyone, and the share that it loses of the best gain under the cap. Bars are 95% "
+            "Monte Carlo intervals."
         }
 
 

@@ -13,8 +13,10 @@ def deployed(runs: pd.DataFrame, alpha: float) -> pd.DataFrame:
 
 
 def caps(runs: pd.DataFrame, alpha: float) -> pd.DataFrame:
-    """Return how often each method breaks the cap, and the mean share of the gain that it loses."""
-    return _rates(runs, "broken", "lost", alpha).round(5)
+    """Return how often each method breaks the cap or treats anyone, and the gain that it loses."""
+    treats = runs.groupby(["design", "method"], sort=False).treats.mean().to_numpy()
+    table = _rates(runs, "broken", "lost", alpha).assign(treats=treats)
+    return with_limits(table, "treats").round(5)
 
 
 def _rates(runs: pd.DataFrame, event: str, number: str, nominal: float) -> pd.DataFrame:

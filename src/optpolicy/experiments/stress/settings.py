@@ -25,7 +25,7 @@ class Stress(Repeated):
 
     def sweeps(self) -> dict[str, Sweep]:
         sweeps = {}
-        for name, slow, seconds in (("stress", False, 0.03), ("stress/slow", True, 0.15)):
+        for name, slow, seconds in (("stress", False, 0.04), ("stress/slow", True, 0.2)):
             cases = [case.model_dump(exclude={"slow"}) for case in self.cases if case.slow == slow]
             if cases:
                 sweep = self.trials(cases, seconds)
@@ -39,8 +39,8 @@ class Stress(Repeated):
     def captions(self) -> dict[str, str]:
         return {
             "stress": "Coverage under strain. Shaded cells fall short of the nominal level by more "
-            "than Monte Carlo error. The last two columns are the shares of trials whose data drew "
-            "a caution, and of those in which contrast missed with none."
+            "than Monte Carlo error. The advice and one_step count only the trials that show "
+            "them. The last two columns are the shares of trials that drew a warning or a refusal."
         }
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from optpolicy.common.arrays import IntArray
-from optpolicy.inference.decisions.hybrid import hybrid
+from optpolicy.inference.decisions.hybrid import Chosen, hybrid
 from optpolicy.inference.decisions.regret import Regret
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.evidence import Evidence
@@ -83,6 +83,16 @@ class Assessor:
         """Assess a rule that was fixed before the outcomes were seen."""
         gains = self.evidence.catalogue.estimate(0, picks)
         return self._fixed(None, OnePolicy(self.evidence.scores, picks), gains, 1, 1)
+
+    def given_that(self, found: Assessment, chosen: Chosen) -> Assessment:
+        """Return the assessment with subsidiary intervals that hold given that it was `chosen`."""
+
+        def estimate(outcome: int, against: int | None, alpha: float) -> Estimate:
+            if outcome:
+                return hybrid(self.evidence, outcome, against, alpha, chosen)
+            return (found.outcomes if against is None else found.against[against])[0]
+
+        return self._assess(found.policy, chosen.policy, estimate, found.regret, found.searched)
 
     def _fixed(
         self, policy: int | None, one: OnePolicy, gains: Estimates, levels: int, differences: int

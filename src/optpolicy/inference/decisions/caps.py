@@ -1,7 +1,7 @@
 """Which rules are certified to keep an outcome's mean under a cap, or above a floor."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,14 +40,28 @@ def side(caps: Sequence[Cap], outcome: int) -> int:
 
 def certified_bounds(evidence: Evidence, cap: Cap, level: float) -> FloatArray:
     """Return each rule's limit. With chance 1 − `level`, none is wrongly under the cap."""
-    order = chain(evidence.catalogue)
+    return certifier(evidence, cap, level)(0.0)
+
+
+def certifier(
+    evidence: Evidence, cap: Cap, level: float
+) -> Callable[[FloatArray | float], FloatArray]:
+    """Return the function from a shift of the capped outcome's means to the rules' limits."""
+    order, student = chain(evidence.catalogue), evidence.student
     estimates = cap.signed(evidence.band(cap.outcome).floored)
     if order is None:
-        return estimates.upper(evidence.critical(level, cap.outcome))
+        band = estimates.upper(evidence.critical(level, cap.outcome))
+        return lambda shift: band + cap.sign * shift
     others = len(evidence) - len(order)
-    bounds = estimates.upper(evidence.student.pointwise(OFF_CHAIN_SHARE * level / max(others, 1)))
+    alone = estimates.upper(student.pointwise(OFF_CHAIN_SHARE * level / max(others, 1)))
     level *= 1 - OFF_CHAIN_SHARE * bool(others)
-    bounds[order] = _along(estimates[order], cap.limit, level, evidence.student)
+
+    def bounds(shift: FloatArray | float) -> FloatArray:
+        moved = replace(estimates, means=estimates.means + cap.sign * shift)
+        found = alone + cap.sign * shift
+        found[order] = _along(moved[order], cap.limit, level, student)
+        return found
+
     return bounds
 
 

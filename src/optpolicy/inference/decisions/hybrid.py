@@ -1,8 +1,11 @@
-"""An interval for any outcome under the rule that won on the primary one.
+"""An interval for any outcome under a rule, given that the rule was the one chosen.
 
-This is the hybrid interval of Andrews, Kitagawa and McCloskey (2024), "Inference on winners". It
-holds for the exact maximiser alone.
+This is the hybrid interval of Andrews, Kitagawa and McCloskey (2024), "Inference on winners". They
+condition on the exact maximiser; a recommendation conditions on the whole ladder of verdicts.
 """
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq
@@ -14,19 +17,63 @@ from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.results import Estimate, Interval
 
 BAND_SHARE = 0.1  # of α, as its authors advise
+STEPS, BISECTIONS = 16, 7  # to find where a choice changes, to about 0.004 standard errors
 _NO_COVARIANCE = 1e-9  # in units of the primary outcome's typical error: rounding
 
 
-def hybrid(evidence: Evidence, outcome: int, against: int | None, alpha: float) -> Estimate:
-    """Return the fitted rule's 1 − α interval for an outcome, or its difference from an arm."""
-    fitted, beta = evidence.fitted, BAND_SHARE * alpha
-    estimate, z = fitted.estimate(outcome, against), -ndtri(alpha / 2)
+@dataclass(frozen=True, eq=False)
+class Chosen:
+    """A `policy`, and whether it `stays` the choice if the means of these `outcomes` are moved."""
+
+    policy: OnePolicy
+    outcomes: Sequence[int]
+    stays: Callable[[Mapping[int, FloatArray]], bool]
+
+    def room(self, slopes: Mapping[int, FloatArray], most: float) -> tuple[float, float]:
+        """Return how far the means can move along the slopes, either way, and leave it chosen."""
+
+        def stays(x: float) -> bool:
+            return self.stays({outcome: x * own for outcome, own in slopes.items()})
+
+        return _edge(stays, -most), _edge(stays, most)
+
+
+def _edge(stays: Callable[[float], bool], end: float) -> float:
+    step = end / STEPS
+    outside = next((k * step for k in range(1, STEPS + 1) if not stays(k * step)), None)
+    if outside is None:
+        return end
+    for _ in range(BISECTIONS):
+        step /= 2
+        outside -= 0 if stays(outside - step) else step
+    return outside - step / 2
+
+
+def hybrid(
+    evidence: Evidence,
+    outcome: int,
+    against: int | None,
+    alpha: float,
+    chosen: Chosen | None = None,
+) -> Estimate:
+    """Return the 1 − α interval for an outcome, or its difference from an arm.
+
+    It is for the `chosen` policy, or else for the fitted one.
+    """
+    one, beta = chosen.policy if chosen else evidence.fitted, BAND_SHARE * alpha
+    estimate, z = one.estimate(outcome, against), -ndtri(alpha / 2)
     below = above = z
     if error := estimate.errors.item():
         t = evidence.critical(beta / 2, outcome, against)
         if against is not None:  # the band of a difference has floored errors
-            t *= evidence.floored(fitted, outcome, against).errors.item() / error
-        room = _room(evidence, fitted, evidence.scores.rewards(outcome, against), error)
+            t *= evidence.floored(one, outcome, against).errors.item() / error
+        values = one.chosen(evidence.scores.rewards(outcome, against)) / error
+        if chosen:
+            room = chosen.room(
+                {k: _covariances(evidence, k, values) for k in chosen.outcomes}, 2 * t
+            )
+        else:
+            room = _winners_room(evidence, _covariances(evidence, 0, values))
         low, high = truncated_limits(*room, t, (alpha - beta) / (1 - beta))
         below, above = max(-low, z), max(high, z)
     student = evidence.student.pointwise(alpha / 2) / z
@@ -55,26 +102,27 @@ def _log_mass(low: float, high: float) -> float:
     return float(large + np.log(max(-np.expm1(small - large), np.finfo(float).tiny)))
 
 
-def _room(
-    evidence: Evidence, fitted: OnePolicy, rewards: FloatArray, error: float
-) -> tuple[float, float]:
-    """Return by how many errors the estimate could fall and rise with the same rule winning."""
-    scores, means, best = evidence.scores, evidence.estimates[0].means, evidence.best
-    sums = scores.deviations(fitted.chosen(rewards))
+def _covariances(evidence: Evidence, outcome: int, values: FloatArray) -> FloatArray:
+    """Return the covariance of each policy's mean of an outcome with the mean of the `values`."""
+    scores, means = evidence.scores, evidence.estimates[outcome].means
+    sums = scores.deviations(values)
     loads = scores.weighted(sums if scores.clusters is None else sums[scores.clusters])
-    primary = scores.rewards(0) - means[best]
-    covariances = evidence.catalogue.means(primary * loads[:, None])
-    covariances -= (means - means[best]) * loads.mean()
-    slopes = (covariances[best] - covariances) * (
-        evidence.student.inflation**2 / scores.rows / error
-    )
+    covariances = evidence.catalogue.means((scores.rewards(outcome) - means[0]) * loads[:, None])
+    covariances -= (means - means[0]) * loads.mean()
+    return covariances * (evidence.student.inflation**2 / scores.rows)
+
+
+def _winners_room(evidence: Evidence, covariances: FloatArray) -> tuple[float, float]:
+    """Return by how many errors the estimate could fall and rise with the same rule winning."""
+    means, best = evidence.estimates[0].means, evidence.best
+    slopes = covariances[best] - covariances
     slopes[np.abs(slopes) < _NO_COVARIANCE * evidence.primary.unit] = 0
-    speeds = slopes / np.maximum(means[best] - means, _least_lead(evidence))
+    speeds = slopes / np.maximum(means[best] - means, least_lead(evidence))
     with np.errstate(divide="ignore"):
         return -1 / np.abs(speeds.max()), 1 / np.abs(speeds.min())
 
 
-def _least_lead(evidence: Evidence) -> float:
+def least_lead(evidence: Evidence) -> float:
     """Return half of what one row adds to a difference. Discrete scores tie exactly without it."""
     scores, rewards = evidence.scores, evidence.scores.rewards(0)
     contrasts = scores.weighted(rewards - rewards.mean(axis=1, keepdims=True))

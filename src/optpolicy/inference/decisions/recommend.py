@@ -1,28 +1,19 @@
 """The rule to deploy, if the evidence supports one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import and_
-from typing import Literal
 
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.inference.decisions.assessments import Assessment, Assessor
-from optpolicy.inference.decisions.caps import Cap, certified_bounds, side
-from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
-
-Verdict = Literal[
-    "personalised",  # the fitted rule is shown to beat every single arm
-    "best_arm",  # one arm is shown to beat the others
-    "usual",  # nothing is shown to beat usual care
-    "undecided",  # several arms may be the best
-    "within_caps",  # the best rule that is certified to comply
-    "within_tolerance",  # the least harmful rule that is certified to be near the best
-    "caps_unmet",
-    "tolerance_unmet",
-]
+from optpolicy.inference.decisions.caps import Cap, certified_bounds, certifier, side
+from optpolicy.inference.decisions.hybrid import Chosen, least_lead
+from optpolicy.inference.decisions.ladder import Ladder, Rung, Verdict
+from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.evidence.policies import OnePolicy
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +23,8 @@ class Decision:
     `contenders` are the arms that nothing is shown to beat. `bounds` has, for each cap, the
     recommended rule's certified limit, or the tightest cap that can be certified if they are unmet.
     `least_tolerance` is one that can be certified, if the one that was asked for cannot.
-    `certified_arms` are the single arms that meet every demand, as the recommended rule does.
+    `certified_arms` are the single arms that meet every demand, as the recommended rule does, and
+    `best_certified` is the rule that did best of those that meet the caps.
     """
 
     verdict: Verdict
@@ -43,6 +35,7 @@ class Decision:
     bounds: tuple[float, ...] = ()
     least_tolerance: float | None = None
     certified_arms: tuple[int, ...] = ()
+    best_certified: Assessment | None = None
 
 
 def decide(
@@ -52,65 +45,91 @@ def decide(
     usual: int | None = None,
 ) -> Decision:
     """Recommend a rule. `tolerance` is a loss that is accepted for a better outcome 1."""
-    evidence, plain = assessor.evidence, _unconstrained(assessor, usual)
-    if not caps and tolerance is None:
-        return plain
-    level, everything = assessor.alpha / max(len(caps), 1), np.ones(len(evidence), bool)
-    bounds = [certified_bounds(evidence, cap, level) for cap in caps]
-    met = list(map(Cap.met_by, caps, bounds))
-    safe = reduce(and_, met, everything)
-    if not safe.any():
-        others = (reduce(and_, met[:k] + met[k + 1 :], everything) for k in range(len(caps)))
-        tightest = (
-            _tightest(evidence, *each, level) for each in zip(caps, bounds, others, strict=True)
+    evidence, level = assessor.evidence, assessor.alpha / max(len(caps), 1)
+    ladder, arms = Ladder.of(evidence, assessor.alpha, usual), range(evidence.scores.arms)
+    certifiers = [certifier(evidence, cap, level) for cap in caps]
+
+    def safe_after(shifts: Mapping[int, FloatArray]) -> BoolArray:
+        moved = (
+            own(shifts.get(cap.outcome, 0.0)) for cap, own in zip(caps, certifiers, strict=True)
         )
-        return replace(plain, verdict="caps_unmet", recommended=None, bounds=tuple(tightest))
-    values = np.where(safe, evidence.estimates[0].means, -np.inf)
-    policy = int(np.argmax(values >= values.max() - ROUNDING * evidence.primary.unit))
-    arms = np.flatnonzero(safe[: evidence.scores.arms]).tolist()
+        return reduce(and_, map(Cap.met_by, caps, moved), np.ones(len(evidence), bool))
+
+    bounds, safe = [own(0.0) for own in certifiers], safe_after({})
+    rung = ladder.climb(safe)
+    made = Decision(
+        rung.verdict, None, assessor.fitted(), tuple(map(assessor.arm, arms)), rung.contenders
+    )
+    if not safe.any():
+        return replace(made, bounds=_tightest(evidence, caps, bounds, level))
+    best = ladder.best(safe)
+    if caps:
+        certified = tuple(arm for arm in arms if safe[arm])
+        made = replace(made, certified_arms=certified, best_certified=assessor.searched(best))
     if tolerance is not None:
-        regret, harms = assessor.regret, side(caps, 1) * evidence.estimates[1].means
-        near = regret.least_within(tolerance, harms, safe)
-        if near is None:
-            return replace(
-                plain,
-                verdict="tolerance_unmet",
-                recommended=None,
-                least_tolerance=regret.of(policy),
-            )
-        policy, arms = near, [arm for arm in arms if regret.of(arm) <= tolerance]
-    return replace(
-        plain,
-        verdict="within_caps" if tolerance is None else "within_tolerance",
-        recommended=assessor.searched(policy),
-        bounds=tuple(float(each[policy]) for each in bounds),
-        certified_arms=tuple(arms),
+        made = _tolerated(assessor, made, tolerance, side(caps, 1), safe, best)
+    elif rung.policy is not None:
+        found = _assessed(assessor, made, rung, rung.policy)
+        chosen = _chosen(evidence, ladder, rung.policy, caps, safe_after)
+        made = replace(made, recommended=assessor.given_that(found, chosen))
+    policy = made.recommended.policy if made.recommended else None
+    return made if policy is None else replace(made, bounds=tuple(float(b[policy]) for b in bounds))
+
+
+def _assessed(assessor: Assessor, made: Decision, rung: Rung, policy: int) -> Assessment:
+    """Return the intervals for the primary outcome that suit the way in which it was picked."""
+    if rung.verdict in ("best_arm", "usual"):
+        return assessor.arm(policy, chosen=rung.verdict == "best_arm")
+    return made.fitted if policy == made.fitted.policy else assessor.searched(policy)
+
+
+def _chosen(
+    evidence: Evidence,
+    ladder: Ladder,
+    policy: int,
+    caps: Sequence[Cap],
+    safe_after: Callable[[Mapping[int, FloatArray]], BoolArray],
+) -> Chosen:
+    """Return the test of whether a policy stays the recommendation when the estimates move."""
+    leads = ladder.means[policy] - ladder.means
+    spaced = ladder.means[policy] - np.maximum(leads, least_lead(evidence))
+    behind = (leads >= -ladder.tie) & (np.arange(len(leads)) != policy)
+    ladder = replace(ladder, means=np.where(behind, spaced, ladder.means))
+    return Chosen(
+        OnePolicy(evidence.scores, evidence.catalogue.picks(policy)),
+        sorted({0, *(cap.outcome for cap in caps)}),
+        lambda shifts: ladder.climb(safe_after(shifts), shifts[0]).policy == policy,
     )
 
 
-def _unconstrained(assessor: Assessor, usual: int | None) -> Decision:
-    fitted, arms = assessor.fitted(), range(assessor.evidence.scores.arms)
-    plain = tuple(assessor.arm(arm) for arm in arms)
-    chosen = [assessor.arm(arm, chosen=True) for arm in arms]
-    unbeaten = [arm for arm in arms if not any(other.beats(arm) for other in chosen)]
-    contenders = tuple([arm for arm in unbeaten if not fitted.beats(arm)] or unbeaten)
-    if all(map(fitted.beats, arms)):
-        return Decision("personalised", fitted, fitted, plain, ())
-    for arm in arms:
-        if all(chosen[arm].beats(other) for other in arms if other != arm):
-            return Decision("best_arm", chosen[arm], fitted, plain, (arm,))
-    if usual in contenders:
-        return Decision("usual", plain[usual], fitted, plain, contenders)
-    return Decision("undecided", None, fitted, plain, contenders)
+def _tolerated(
+    assessor: Assessor, made: Decision, tolerance: float, sign: int, safe: BoolArray, best: int
+) -> Decision:
+    """Recommend the safe rule with the least of `sign` × outcome 1, of those near the best."""
+    regret, evidence = assessor.regret, assessor.evidence
+    near = regret.least_within(tolerance, sign * evidence.estimates[1].means, safe)
+    if near is None:
+        least = regret.of(best)
+        return replace(made, verdict="tolerance_unmet", least_tolerance=least, certified_arms=())
+    arms = range(evidence.scores.arms)
+    return replace(
+        made,
+        verdict="within_tolerance",
+        recommended=assessor.searched(near),
+        certified_arms=tuple(arm for arm in arms if safe[arm] and regret.of(arm) <= tolerance),
+    )
 
 
 def _tightest(
-    evidence: Evidence, cap: Cap, bounds: FloatArray, others: BoolArray, level: float
-) -> float:
-    """Return the least limit that is certified, with the other caps kept if any rule meets them."""
-    among = others if others.any() else np.ones_like(others)
-    limit = float(bounds[among].min())
-    # A chain's levels depend on the cap, so make sure of the new one.
-    return max(
-        limit, float(certified_bounds(evidence, replace(cap, limit=limit), level)[among].min())
-    )
+    evidence: Evidence, caps: Sequence[Cap], bounds: Sequence[FloatArray], level: float
+) -> tuple[float, ...]:
+    """Return each cap's least certified limit, with the others kept if any rule meets them."""
+    met, everything, found = list(map(Cap.met_by, caps, bounds)), np.ones(len(evidence), bool), []
+    for k, cap in enumerate(caps):
+        others = reduce(and_, met[:k] + met[k + 1 :], everything)
+        among = others if others.any() else everything
+        limit = float(bounds[k][among].min())
+        # A chain's levels depend on the cap, so make sure of the new one.
+        again = certified_bounds(evidence, replace(cap, limit=limit), level)
+        found.append(max(limit, float(again[among].min())))
+    return tuple(found)

@@ -28,7 +28,7 @@ _RANK_TOLERANCE = 1e-10  # of a cell's trace: a smaller pivot is rounding
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome:
+class OutcomeDraws:
     """Draws of the errors of one outcome's means under every policy of a catalogue.
 
     They are held by piece, in single precision, in multiples of `unit`.
@@ -132,7 +132,7 @@ class Bootstrap:
 
         in_parts(add, draws, _DRAWS_AT_ONCE)
 
-    def outcome(self, outcome: int) -> Outcome:
+    def outcome(self, outcome: int) -> OutcomeDraws:
         """Return one outcome's draws. They are large: hold few at a time."""
         catalogue = self._catalogue
         rules, histogram = catalogue.rules, self._histogram[outcome]
@@ -147,7 +147,7 @@ class Bootstrap:
             pieces, self._means[outcome], self._totals[-1], self._totals[outcome] / 2
         )
         unit = catalogue.student.inflation * self._spreads[outcome] / catalogue.scores.rows**0.5
-        return Outcome(pieces, catalogue, float(unit))
+        return OutcomeDraws(pieces, catalogue, float(unit))
 
 
 def normals(rng: np.random.Generator, rows: int, draws: int) -> Draws:

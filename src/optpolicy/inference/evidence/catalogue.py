@@ -69,7 +69,6 @@ class Catalogue(Policies):
         return self.rules.pieces(self.rules.histogram(self.cell_contexts, by_cell))
 
     def means(self, rewards: FloatArray) -> FloatArray:
-        """Return each policy's plain mean of rewards [rows, arms]."""
         return _joined(self.piece_means(rewards), self._halves)
 
     def _moments(self, rewards: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

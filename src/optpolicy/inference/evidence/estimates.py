@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_ndtr
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.inference.evidence.allowances import Allowances
 from optpolicy.inference.results import Estimate, Interval
 
 
@@ -14,39 +14,43 @@ from optpolicy.inference.results import Estimate, Interval
 class Estimates:
     """For each of some policies: a mean, its standard error, and the skewness of that mean.
 
-    A rate, or a difference of rates, lies within `span`, and one more event moves it by `steps`.
+    The true means lie within `span`. A measured outcome's limits have further `allowances`.
     """
 
     means: FloatArray
     errors: FloatArray
     skewness: FloatArray
-    steps: FloatArray | None = None
+    allowances: Allowances | None = None
     span: tuple[float, float] = (-np.inf, np.inf)
 
     def __getitem__(self, policies: IntArray | BoolArray | list[int]) -> Self:
-        steps = None if self.steps is None else self.steps[policies]
         own = self.means[policies], self.errors[policies], self.skewness[policies]
-        return type(self)(*own, steps, self.span)
+        return type(self)(*own, self.allowances and self.allowances[policies], self.span)
 
     def __neg__(self) -> Self:
         span = -self.span[1], -self.span[0]
-        return replace(self, means=-self.means, skewness=-self.skewness, span=span)
+        allowances = self.allowances and -self.allowances
+        return type(self)(-self.means, self.errors, -self.skewness, allowances, span)
 
     def floored(self, least: FloatArray | float) -> Self:
         """Return the estimates with errors of at least so much."""
         return replace(self, errors=np.maximum(self.errors, least))
 
     def upper(self, multiplier: float) -> FloatArray:
-        """Return each policy's upper limit, allowing for skew and for events not yet seen.
+        """Return each policy's upper limit, allowing for skew and for extreme rows not yet seen.
 
         After no event at all, the second allowance alone gives Poisson's exact limit.
         """
-        margins = (multiplier + skew_allowance(multiplier, self.skewness)) * self.errors
-        if self.steps is None:
-            return self.means + margins
-        means = self.means.clip(*self.span)
-        unseen = -log_ndtr(-multiplier) * self.steps * np.minimum(self.span[1] - means, 1)
-        return np.minimum(means + np.sqrt(margins**2 + unseen**2), self.span[1])
+        errors, allowances = self.errors, self.allowances
+        if allowances is None:
+            return self.means + (multiplier + skew_allowance(multiplier, self.skewness)) * errors
+        own, errors = (
+            allowances.multipliers(multiplier),
+            np.maximum(errors, allowances.least_errors),
+        )
+        margins = (own + skew_allowance(multiplier, self.skewness)) * errors
+        margins = np.sqrt(margins**2 + allowances.unseen(multiplier) ** 2)
+        return np.minimum(self.means.clip(*self.span) + margins, self.span[1])
 
     def lower(self, multiplier: float) -> FloatArray:
         """Return each policy's lower limit."""

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from optpolicy.common.errors import InputError
-from optpolicy.inference.evidence.bootstrap import Bootstrap, Outcome
+from optpolicy.inference.evidence.bootstrap import Bootstrap, OutcomeDraws
 from optpolicy.inference.evidence.catalogue import Catalogue
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.kernels import Draws
@@ -93,7 +93,7 @@ class Evidence:
         """Copies of the largest error of the primary outcome, not standardised."""
         return self.primary.largest(np.ones(len(self), np.float32))
 
-    def draws(self, outcome: int) -> Outcome:
+    def draws(self, outcome: int) -> OutcomeDraws:
         """Return one outcome's draws. They are large, so only the last asked for are kept."""
         if outcome not in self._held:
             self._held = {0: self.primary}

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.evidence.bootstrap import Outcome
+from optpolicy.inference.evidence.allowances import degrees_of_freedom
+from optpolicy.inference.evidence.bootstrap import OutcomeDraws
 from optpolicy.inference.evidence.estimates import skew_allowance
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.evidence.kernels import Draws
@@ -23,7 +24,7 @@ class PairedTest:
     values: FloatArray
     unit: float
     student: Student
-    draws: Outcome
+    draws: OutcomeDraws
     top: Draws
     floor: float
 
@@ -34,7 +35,7 @@ class PairedTest:
         z, safeguards = student.pointwise(level), evidence.safeguards
         unit = float(draws.unit * (1 + skew_allowance(z, safeguards.skewness) / z))
         # s comes from the draws, so their number limits the degrees of freedom too
-        student = Student(1 / (1 / student.degrees + 1 / draws.count), student.inflation)
+        student = Student(1 / (1 / _least_degrees(evidence) + 1 / draws.count), student.inflation)
         return cls(
             (means - means.max()) / unit, unit, student, draws, evidence.top, safeguards.floor
         )
@@ -56,3 +57,12 @@ class PairedTest:
         return self.draws.shortfalls(policies, slack, self.top) >= tail_rank(
             level, self.draws.count
         )
+
+
+def _least_degrees(evidence: Evidence) -> float:
+    """Return the degrees of freedom of the difference between arms that has the fewest."""
+    overall = evidence.student.degrees
+    if not evidence.scores.residuals:
+        return overall
+    fewest, *others = np.sort(evidence.scores.supports[0].units)
+    return float(degrees_of_freedom(np.array(others), fewest, overall).min())

@@ -6,12 +6,19 @@ from functools import cached_property
 
 import numpy as np
 
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.inference.evidence.allowances import (
+    Allowances,
+    degrees_of_freedom,
+    difference_moves,
+    level_moves,
+)
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.student import Student
 from optpolicy.inference.scores.base import Scores
 
 _NO_VARIANCE = 1e-13  # below this share of the mean square, a variance is rounding
+_NO_SHARE = 1e-12  # of the people: likewise
 
 
 class Policies(ABC):
@@ -41,13 +48,54 @@ class Policies(ABC):
         # An arm differs from itself by exactly nothing, whatever the rounding.
         differs = self._differ_from(against) if isinstance(against, int) else 1
         estimates = Estimates((means + level) * differs, errors, skewness.clip(-1, 1))
-        least = self.scores.rates.get(outcome)
-        if least is None:
+        if outcome >= len(self.scores.residuals):
             return estimates
+        low, high = self.scores.span(outcome)
+        span = (low, high) if against is None else (low - high, high - low)
+        allowances = self._allowances(outcome, against, estimates.means.clip(*span), differs)
+        return replace(estimates, allowances=allowances, span=span)
+
+    def _allowances(
+        self,
+        outcome: int,
+        against: IntArray | int | None,
+        means: FloatArray,
+        differs: FloatArray | int,
+    ) -> Allowances:
+        own, support = self.scores.residuals[outcome], self.scores.supports[outcome]
+        overall, units = self.student.degrees, support.units
         if against is None:
-            return replace(estimates, steps=self._steps, span=(least, least + 1))
-        steps = np.maximum(self._steps, self.scores.steps[against].mean()) * differs
-        return replace(estimates, steps=steps, span=(-1, 1))
+            fall, rise = level_moves(own, support, means, self._mixed(support.steps))
+            degrees = degrees_of_freedom(units, None, overall)
+        else:
+            by_arm = support.steps, support.steps * support.sizes
+            steps, others = (
+                np.array(list(map(side._mixed, by_arm)))
+                for side in (self, OnePolicy(self.scores, against))
+            )
+            fall, rise = (
+                each * differs for each in difference_moves(own, support, means, steps, others)
+            )
+            degrees = degrees_of_freedom(units, units[against].min(), overall)
+            if isinstance(against, int):
+                degrees[against] = overall  # those who get it on both sides add nothing
+        weakest = np.zeros(len(means), np.int8)
+        for arm in np.argsort(-degrees):
+            weakest[self._gives[arm]] = arm
+        least = self._expected_errors(support.variances, against, len(means))
+        return Allowances(rise, fall, least, weakest, degrees, overall)
+
+    def _expected_errors(
+        self, variances: FloatArray | None, against: IntArray | int | None, count: int
+    ) -> FloatArray:
+        """Return the errors that rows of these variances [rows, arms] give, or zeros."""
+        if variances is None:
+            return np.zeros(count)
+        scores, rows = self.scores, np.arange(len(variances))
+        if against is not None:
+            variances = variances + variances[rows, against][:, None]
+            variances[rows, against] = 0
+        return np.sqrt(self.means(scores.weighted(scores.weighted(variances))).clip(0) / len(rows))
 
     def pooled_errors(self, outcome: int, against: int | None = None) -> FloatArray:
         """Return what the errors would be if each arm's scores were as noisy everywhere.
@@ -62,8 +110,13 @@ class Policies(ABC):
         return np.sqrt(self._mixed(np.minimum(columns.var(axis=1) / scores.rows, variances)))
 
     @cached_property
-    def _steps(self) -> FloatArray:
-        return self._mixed(self.scores.steps)
+    def _gives(self) -> list[BoolArray]:
+        """For each arm, the policies that give it to someone."""
+        return [self._mixed(arm) > _NO_SHARE for arm in np.eye(self.scores.arms)]
+
+    @abstractmethod
+    def means(self, rewards: FloatArray) -> FloatArray:
+        """Return each policy's plain mean of rewards [rows, arms]."""
 
     @abstractmethod
     def _mixed(self, by_arm: FloatArray) -> FloatArray:
@@ -80,6 +133,9 @@ class OnePolicy(Policies):
     def chosen(self, rewards: FloatArray) -> FloatArray:
         """Return each row's reward from the arm that it is given."""
         return np.take_along_axis(rewards, self.picks[:, None], axis=1)[:, 0]
+
+    def means(self, rewards: FloatArray) -> FloatArray:
+        return self.chosen(rewards).mean(keepdims=True)
 
     def _mixed(self, by_arm: FloatArray) -> FloatArray:
         return self.scores.weighted(by_arm[self.picks]).mean(keepdims=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.inference.evidence.bootstrap import Outcome
+from optpolicy.inference.evidence.bootstrap import OutcomeDraws
 from optpolicy.inference.evidence.catalogue import Catalogue
 
 _LEAST_FLOOR = 1e-8  # keeps the rounding of single-precision draws from being blown up
@@ -23,7 +23,7 @@ class Safeguards:
     skewness: float
 
     @classmethod
-    def of(cls, catalogue: Catalogue, scores: FloatArray, draws: Outcome) -> "Safeguards":
+    def of(cls, catalogue: Catalogue, scores: FloatArray, draws: OutcomeDraws) -> "Safeguards":
         """Set the floor at two policies that differ on √n of n units, or on 2√m of m events."""
         units, skewness, kurtosis = catalogue.student.degrees + 1, 0.0, 0.0
         columns = np.ascontiguousarray(scores.T)  # far faster to reduce

@@ -42,20 +42,10 @@ def plausible(evidence: Evidence, alpha: float) -> BoolArray:
     return passed
 
 
-def interval(
-    evidence: Evidence, outcome: int, passed: BoolArray, alpha: float
-) -> tuple[Interval, tuple[int, int]]:
-    """Return one outcome's outermost limits among the policies that passed, and whose they are."""
-    u, rows = (
-        evidence.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2),
-        np.flatnonzero(passed),
-    )
-    estimates = evidence.estimates[outcome][rows]
-    lower, upper = estimates.lower(u), estimates.upper(u)
-    return Interval(float(lower.min()), float(upper.max())), (
-        int(rows[lower.argmin()]),
-        int(rows[upper.argmax()]),
-    )
+def interval(evidence: Evidence, outcome: int, passed: BoolArray, alpha: float) -> Interval:
+    """Return one outcome's outermost limits among the policies that passed."""
+    u = evidence.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
+    return evidence.estimates[outcome][passed].limits(u)
 
 
 def _urgency(evidence: Evidence) -> FloatArray:

@@ -1,6 +1,6 @@
 """What a scenario offers: trials to analyse, and the truth that their intervals should cover."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scores.crossfit import CrossFit, cross_fit
+from optpolicy.inference.scores.outcomes.base import Outcome
 
 Rule = Callable[[FloatArray], IntArray]  # from covariates to arms
 
@@ -19,6 +20,7 @@ class SimulatedTrial:
     """The arguments of `cross_fit`. Policies read `covariates`; the models read `predictors`.
 
     `outcomes` is [rows, 2], the primary one first. `probabilities` is `None` if they are withheld.
+    Where they are censored, `kinds` stands in for the outcomes.
     `options` holds further keywords. A trial whose policies were learned brings its own `truth`.
     """
 
@@ -30,11 +32,14 @@ class SimulatedTrial:
     clusters: IntArray | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     truth: "Truth | None" = None
+    kinds: Sequence[Outcome] = ()
 
     def fit(self, seed: int = 0) -> CrossFit:
         """Return the scores, made as a user's would be."""
         known = {"probabilities": self.probabilities, "clusters": self.clusters, **self.options}
-        return cross_fit(self.predictors, self.arms, self.outcomes, seed=seed, **known)
+        return cross_fit(
+            self.predictors, self.arms, self.kinds or self.outcomes, seed=seed, **known
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
+from scipy.special import ndtr
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scenarios.base import Rule, SimulatedTrial, Truth
@@ -29,14 +30,24 @@ def tilted(x: FloatArray, slope: float = 0.1) -> FloatArray:
     return 0.5 + slope * np.column_stack([-x, x])
 
 
+def even(x: FloatArray) -> FloatArray:
+    """Return the probabilities of two arms that are equally likely."""
+    return tilted(x, 0)
+
+
+def binary(means: FloatArray, normal: FloatArray) -> FloatArray:
+    """Return events with these chances."""
+    return (ndtr(normal) < means).astype(float)
+
+
 def gaussian(means: FloatArray, normal: FloatArray) -> FloatArray:
     """Add noise of standard deviation ¼."""
     return means + NOISE * normal
 
 
-def linked(own: FloatArray, shared: FloatArray) -> FloatArray:
+def linked(own: FloatArray, common: FloatArray, shared: float = _SHARED_VARIANCE) -> FloatArray:
     """Return standard normal noise, from the rows' own and their clusters'."""
-    return np.sqrt(1 - _SHARED_VARIANCE) * own + np.sqrt(_SHARED_VARIANCE) * shared
+    return np.sqrt(1 - shared) * own + np.sqrt(shared) * common
 
 
 @dataclass(frozen=True)
@@ -44,8 +55,8 @@ class Line:
     """`means` maps x to [rows, arms, 2], and `chances` maps it to [rows, arms].
 
     `noise` makes outcomes of their means and standard normal draws, and must keep the means.
-    The models see `predictor(x)`. With `cluster_size`, a cluster's rows share their arm and a part
-    of their noise, so `chances` must not depend on x.
+    The models see `predictor(x)`. With `cluster_size`, a cluster's rows have one arm and a
+    `shared` part of their noise's variance, so `chances` must not depend on x.
     """
 
     means: Curve
@@ -56,6 +67,7 @@ class Line:
     predictor: Curve = np.asarray
     chances_known: bool = True
     cluster_size: int | None = None
+    shared: float = _SHARED_VARIANCE
 
     @property
     def cuts(self) -> FloatArray:
@@ -72,7 +84,7 @@ class Line:
             count = clusters[-1] + 1
             # Clusters are few, so draw the arms as a trial would: in their stated proportions.
             lots = ((rng.permutation(count) + rng.random()) / count)[clusters]
-            normal = linked(normal, rng.standard_normal((count, 2))[clusters])
+            normal = linked(normal, rng.standard_normal((count, 2))[clusters], self.shared)
         arms = (lots[:, None] > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
         return SimulatedTrial(
             covariates=x[:, None],

@@ -1,32 +1,33 @@
-"""Trials as they come in practice: confounded, censored, weighted, with gaps, or factorial.
+"""Trials as they come in practice: confounded, factorial, or with harms that are rare.
 
 A rule reads x alone. Any other covariate, such as a frailty or a site, is for the models.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
-from scipy.special import expit, ndtr, ndtri
+from scipy.special import expit, ndtri
 
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.arrays import FloatArray
 from optpolicy.inference.scenarios.base import SimulatedTrial, Truth
-from optpolicy.inference.scenarios.line import NOISE, Line, effects, tilted
-from optpolicy.inference.scenarios.stress import clear_optimum, clustered
-from optpolicy.inference.scores.survival import FollowUp
+from optpolicy.inference.scenarios.line import NOISE, Line, binary, effects, even
+from optpolicy.inference.scenarios.stress import clear_optimum
 
-_EVEN = partial(tilted, slope=0)
 _SITES = 100
-_FRAILTIES = np.array([-1.0, 0.0, 1.0])  # equally likely; each step multiplies a hazard by e
+FRAILTIES = np.array([-1.0, 0.0, 1.0])  # equally likely; each step multiplies a hazard by e
 
 
 @dataclass(frozen=True)
 class Altered:
-    """A scenario whose trials are changed in a way that keeps its true means."""
+    """A scenario whose trials are changed in a way that keeps its true means.
+
+    If the change maps the outcomes to others, the trials are `drawn` from a scenario of their own.
+    """
 
     base: Line
     change: Callable[[SimulatedTrial, np.random.Generator], SimulatedTrial]
+    drawn: Line | None = None
 
     @property
     def policies(self) -> str:
@@ -37,7 +38,7 @@ class Altered:
         return self.base.cuts
 
     def draw(self, rows: int, rng: np.random.Generator) -> SimulatedTrial:
-        return self.change(self.base.draw(rows, rng), rng)
+        return self.change((self.drawn or self.base).draw(rows, rng), rng)
 
     def truth(self) -> Truth:
         return self.base.truth()
@@ -50,7 +51,7 @@ def rare_under_the_rule() -> Line:
         suits = np.column_stack([x <= 0, x > 0])[..., None]
         return np.where(suits, [0.7, 0.002], [0.5, 0.1])
 
-    return Line(means, _EVEN, _binary, "stump", points=3, predictor=np.sign)
+    return Line(means, even, binary, "stump", points=3, predictor=np.sign)
 
 
 def interacting_confounders() -> Line:
@@ -66,7 +67,7 @@ def interacting_confounders() -> Line:
     def digits(x: FloatArray) -> FloatArray:
         return np.column_stack([x > 0, x % 1 > 0.5]).astype(float)
 
-    return Line(means, chances, _binary, "stump", 5, digits, chances_known=False)
+    return Line(means, chances, binary, "stump", 5, digits, chances_known=False)
 
 
 def many_sites() -> Altered:
@@ -81,56 +82,9 @@ def many_sites() -> Altered:
         arms = (rng.random(len(sites)) < expit(0.6 * levels[sites])).astype(np.intp)
         outcomes = (0.3 * levels[sites] + arms)[:, None] + rng.standard_normal((len(sites), 2))
         trial = replace(trial, arms=arms, outcomes=outcomes, probabilities=None)
-        return _also_seeing(trial, np.eye(_SITES)[sites])
+        return also_seeing(trial, np.eye(_SITES)[sites])
 
     return Altered(base, change)
-
-
-def censored() -> Altered:
-    """Survival to time 1, and the mean time up to it. Frail people die, and drop out, sooner."""
-
-    def hazards(x: FloatArray, arms: IntArray, frailty: FloatArray) -> FloatArray:
-        return 0.7 * np.exp(frailty - arms * np.sign(x))
-
-    def means(x: FloatArray) -> FloatArray:
-        rates = hazards(x[:, None, None], np.arange(2)[:, None], _FRAILTIES)
-        return np.stack([np.exp(-rates), -np.expm1(-rates) / rates], axis=2).mean(axis=3)
-
-    def change(trial: SimulatedTrial, rng: np.random.Generator) -> SimulatedTrial:
-        frailty = rng.choice(_FRAILTIES, len(trial.arms))
-        death = rng.exponential(1 / hazards(trial.covariates[:, 0], trial.arms, frailty))
-        loss = rng.exponential(2 * np.exp(-frailty))
-        alive = FollowUp(np.minimum(death, loss), death <= loss, 1.0, "alive")
-        both = {0: alive, 1: replace(alive, summary="mean")}
-        outcomes = np.column_stack([own.outcome for own in both.values()])
-        return _also_seeing(
-            replace(trial, outcomes=outcomes, options={"follow_ups": both}), frailty
-        )
-
-    return Altered(replace(clear_optimum(), means=means, chances=_EVEN), change)
-
-
-def weighted_clusters() -> Altered:
-    """A fifth of all clusters, whose outcomes are higher, make up half of the sample."""
-
-    def change(trial: SimulatedTrial, rng: np.random.Generator) -> SimulatedTrial:
-        favoured = (rng.random(len(trial.arms)) < 0.5)[trial.clusters]
-        outcomes = trial.outcomes + (favoured - 0.2)[:, None] / 2
-        return replace(trial, outcomes=outcomes, options={"weights": np.where(favoured, 1.0, 4.0)})
-
-    return Altered(clustered(), change)
-
-
-def gaps() -> Altered:
-    """A third of the subsidiary outcomes are missing: most of all in the frail and the treated."""
-
-    def change(trial: SimulatedTrial, rng: np.random.Generator) -> SimulatedTrial:
-        frailty = rng.choice(_FRAILTIES, len(trial.arms))
-        outcomes = trial.outcomes + NOISE * frailty[:, None]
-        outcomes[rng.random(len(frailty)) < expit(frailty + trial.arms - 1.4), 1] = np.nan
-        return _also_seeing(replace(trial, outcomes=outcomes), frailty)
-
-    return Altered(clear_optimum(), change)
 
 
 def adjusted() -> Altered:
@@ -139,12 +93,12 @@ def adjusted() -> Altered:
 
     def change(trial: SimulatedTrial, rng: np.random.Generator) -> SimulatedTrial:
         rows = len(trial.arms)
-        frailty = rng.choice(_FRAILTIES, rows)
+        frailty = rng.choice(FRAILTIES, rows)
         arms = (rng.random(rows) < expit(frailty)).astype(np.intp)
         means = base.means(trial.covariates[:, 0])[np.arange(rows), arms]
         outcomes = means + NOISE * (frailty[:, None] + rng.standard_normal((rows, 2)))
         trial = replace(trial, arms=arms, outcomes=outcomes, probabilities=None)
-        return _also_seeing(trial, frailty)
+        return also_seeing(trial, frailty)
 
     return Altered(base, change)
 
@@ -171,9 +125,6 @@ def factorial() -> Line:
     )
 
 
-def _binary(means: FloatArray, normal: FloatArray) -> FloatArray:
-    return (ndtr(normal) < means).astype(float)
-
-
-def _also_seeing(trial: SimulatedTrial, columns: FloatArray) -> SimulatedTrial:
+def also_seeing(trial: SimulatedTrial, columns: FloatArray) -> SimulatedTrial:
+    """Return the trial with further predictors."""
     return replace(trial, predictors=np.column_stack([trial.predictors, columns]))

@@ -8,12 +8,13 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.inference.scenarios.line import Line, effects, gaussian, tilted
+from optpolicy.inference.scenarios.line import Line, effects, even, gaussian, tilted
 
 _LOG_SPREAD = 1.5  # a skewness of 33, as bad as medical costs get
+_BUYERS = 0.01
 
 
 def clear_optimum() -> Line:
@@ -76,9 +77,38 @@ def log_normal_cost() -> Line:
     return replace(clear_optimum(), means=means, noise=noise)
 
 
+def few_buyers() -> Line:
+    """The subsidiary outcome is revenue: 1% buy, for a log-normal sum. A fifth are treated."""
+
+    def noise(means: FloatArray, normal: FloatArray) -> FloatArray:
+        place = ndtr(normal[:, 1]) / _BUYERS  # uniform among those who buy
+        sums = np.where(place < 1, np.exp(ndtri(place.clip(max=1 - 1e-12)) - 0.5) / _BUYERS, 0)
+        return np.column_stack([gaussian(means, normal)[:, 0], means[:, 1] * sums])
+
+    return replace(
+        log_normal_cost(), noise=noise, chances=lambda x: np.tile([0.8, 0.2], (len(x), 1))
+    )
+
+
+def uneven_costs() -> Line:
+    """As `log_normal_cost`, with treatment costing three times as much."""
+    return replace(
+        log_normal_cost(), means=lambda x: effects(np.sign(x) / 2, 0 * x + 2) + np.array([0, 1])
+    )
+
+
+def narrow_winner() -> Line:
+    """Treatment helps everyone a little, and the two outcomes' noises correlate 0.8."""
+
+    def noise(means: FloatArray, normal: FloatArray) -> FloatArray:
+        return gaussian(means, normal @ np.array([[1, 0.8], [0, 0.6]]))
+
+    return replace(clear_optimum(), means=lambda x: effects(0 * x + 0.04, 0 * x), noise=noise)
+
+
 def clustered() -> Line:
     """Clusters of 20 rows are randomised whole, and share 30% of their noise's variance."""
-    return replace(clear_optimum(), chances=partial(tilted, slope=0), cluster_size=20)
+    return replace(clear_optimum(), chances=even, cluster_size=20)
 
 
 def confounded() -> Line:

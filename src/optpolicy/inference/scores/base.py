@@ -1,7 +1,6 @@
 """All that the intervals see of a trial, real or simulated."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -10,6 +9,8 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
+from optpolicy.inference.scores.outcomes.base import UNBOUNDED
+from optpolicy.inference.scores.residuals import Residuals, Support
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +24,14 @@ class Scores:
     Rows that share a code may depend on each other. `None` means that all rows are independent.
     `weights` are sampling weights, which are scaled here to a mean of 1.
 
-    `rates` maps each outcome that is a rate to the least value it can have: 0, or −1 if it was
-    negated. `leverage` [rows, arms] is how far a score moves if its row's outcome moves by 1.
+    `residuals` has an entry for each outcome that was measured. One that is known, such as an arm's
+    cost, comes after those and has none.
     """
 
     values: FloatArray
     clusters: IntArray | None = None
     weights: FloatArray | None = None
-    leverage: FloatArray | None = None
-    rates: Mapping[int, float] = field(default_factory=dict)
+    residuals: tuple[Residuals, ...] = ()
 
     def __post_init__(self) -> None:
         values = np.asarray(self.values, dtype=np.float64).view()
@@ -67,12 +67,15 @@ class Scores:
         return self.values.shape[2]
 
     @cached_property
-    def steps(self) -> FloatArray:
-        """How far one more event moves each arm's rate: one over the arm's effective rows."""
-        if self.leverage is None:
-            return np.full(self.arms, 1 / self.rows)
-        moves = self.weighted(self.leverage)
-        return (moves**2).sum(axis=0) / np.maximum(moves.sum(axis=0), 1) / self.rows
+    def supports(self) -> list[Support]:
+        """What the estimates of each measured outcome rest on."""
+        means = self.weighted(self.values).mean(axis=0).T
+        both = zip(self.residuals, means, strict=False)
+        return [own.support(mean, self.weights, self.clusters) for own, mean in both]
+
+    def span(self, outcome: int) -> tuple[float, float]:
+        """Return the least and the largest mean that an outcome can have."""
+        return self.residuals[outcome].span if outcome < len(self.residuals) else UNBOUNDED
 
     def rewards(self, outcome: int, against: IntArray | int | None = None) -> FloatArray:
         """Return one outcome's scores [rows, arms], less those of one arm or of each row's."""
@@ -96,16 +99,17 @@ class Scores:
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """Return the scores of some rows."""
-        parts = {name: getattr(self, name) for name in ("clusters", "weights", "leverage")}
+        parts = {name: getattr(self, name) for name in ("clusters", "weights")}
         taken = {name: part[rows] for name, part in parts.items() if part is not None}
-        return replace(self, values=self.values[rows], **taken)
+        residuals = tuple(own.take(rows) for own in self.residuals)
+        return replace(self, values=self.values[rows], residuals=residuals, **taken)
 
     def minimising(self) -> Self:
         """Return the scores with the primary outcome negated, so that less of it is better."""
         values = self.values.copy()
         values[:, :, 0] = 0 - values[:, :, 0]
-        rates = {k: -1 - least if k == 0 else least for k, least in self.rates.items()}
-        return replace(self, values=values, rates=rates)
+        residuals = tuple(own if k else -own for k, own in enumerate(self.residuals))
+        return replace(self, values=values, residuals=residuals)
 
     def with_costs(self, costs: FloatArray) -> Self:
         """Return the scores with one more outcome, which is known for each arm."""

@@ -57,6 +57,12 @@ class Basis:
         lines = [np.ones(len(covariates)), *(_line(own) for _, own in varying)]
         return cls(np.array(lines), [source for source, _ in varying])
 
+    def beside(self, covariates: FloatArray) -> "Basis":
+        """Return the basis with further covariates after its own."""
+        added, first = Basis.of(covariates), max(self.sources, default=-1) + 1
+        sources = [*self.sources, *(first + source for source in added.sources)]
+        return Basis(np.vstack([self.lines, added.lines[1:]]), sources)
+
     @cached_property
     def additive(self) -> FloatArray:
         """[rows, columns] that span additive piecewise-linear functions, the lines first.

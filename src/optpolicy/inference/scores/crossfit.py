@@ -1,7 +1,7 @@
-"""Cross-fitted doubly robust scores from the numeric arrays of a trial."""
+"""Cross-fitted augmented inverse-probability-weighted (AIPW) scores from a trial's arrays."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,18 @@ from optpolicy.common.errors import InputError
 from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.basis import Basis, filled
 from optpolicy.inference.scores.estimators import Estimator
-from optpolicy.inference.scores.folds import canonical_order, spread_folds
+from optpolicy.inference.scores.folds import canonical_order, fold_units, spread_folds
 from optpolicy.inference.scores.models import BuiltIn
 from optpolicy.inference.scores.nuisance import Fitted, Nuisance
-from optpolicy.inference.scores.propensity import Overlap, describe_overlap, stated_probabilities
-from optpolicy.inference.scores.survival import FollowUp
+from optpolicy.inference.scores.outcomes.base import UNBOUNDED, Completed, Outcome
+from optpolicy.inference.scores.outcomes.missing import measured
+from optpolicy.inference.scores.propensity import (
+    Overlap,
+    describe_overlap,
+    exposure,
+    stated_probabilities,
+)
+from optpolicy.inference.scores.residuals import Residuals
 
 _LARGEST = 1e100  # squares and fourth powers of anything larger would overflow downstream
 _STEADY_UNITS = 8_000  # splits are repeated until units × splits reaches this, to steady them
@@ -29,30 +36,24 @@ _MOST_SOLVING = 200_000_000  # splits × features³: a few seconds of eigendecom
 class CrossFit:
     """Scores and what they were made of. `probabilities` is [rows, arms], NaN where unstated.
 
-    `outcomes` is NaN where one was not seen, and `seen` holds the chance that it would be.
+    `completed` has an entry for each of the `outcomes`. `unassignable` [rows, arms] is 1 where an
+    estimated probability was raised to the floor. Only the `scores` are ever negated.
     """
 
     scores: Scores
     covariates: FloatArray
     arms: IntArray
-    outcomes: FloatArray
-    follow_ups: Mapping[int, FollowUp]
+    outcomes: Sequence[Outcome]
+    completed: Sequence[Completed]
     predictions: FloatArray
     probabilities: FloatArray
-    seen: FloatArray
+    unassignable: FloatArray
     overlap: Overlap
 
     @property
     def received(self) -> FloatArray:
         """The probability of each row's own arm."""
         return self.probabilities[np.arange(len(self.arms)), self.arms]
-
-    def minimising(self) -> "CrossFit":
-        """Return the fit with the primary outcome negated, so that less of it is better."""
-        signs = np.append(-1.0, np.ones(self.scores.outcomes - 1))
-        outcomes, predictions = self.outcomes * signs + 0.0, self.predictions * signs + 0.0
-        scores = self.scores.minimising()
-        return replace(self, scores=scores, outcomes=outcomes, predictions=predictions)
 
 
 def doubly_robust(
@@ -69,12 +70,11 @@ def doubly_robust(
 def cross_fit(
     covariates: ArrayLike,
     arms: ArrayLike,
-    outcomes: ArrayLike,
+    outcomes: ArrayLike | Sequence[Outcome],
     *,
     probabilities: ArrayLike | None = None,
     clusters: ArrayLike | None = None,
     weights: FloatArray | None = None,
-    follow_ups: Mapping[int, FollowUp] | None = None,
     lower_is_better: bool = False,
     model: Any = None,
     propensity_model: Any = None,
@@ -84,53 +84,77 @@ def cross_fit(
 ) -> CrossFit:
     """Return doubly robust scores whose models never saw the row, or the cluster, they score.
 
-    `covariates` is [rows, columns] and `outcomes` [rows, outcomes]; both may hold NaN. `arms` holds
-    codes from 0. `probabilities` is [arms], [rows, arms], or [rows] for the arm received; without
-    it they are estimated. `follow_ups` gives the times behind each outcome that is censored.
-    `model` and `propensity_model` are scikit-learn estimators in place of the built-in ones, and
-    `frame` holds the covariates by name for them. With `lower_is_better` the first outcome is
-    negated, after the models have seen it as it is.
+    `covariates` is [rows, columns] and `outcomes` [rows, outcomes], or a list of their kinds; both
+    may hold NaN. `arms` holds codes from 0. `probabilities` is [arms], [rows, arms], or [rows] for
+    the arm received; without it they are estimated. `model` and `propensity_model` are
+    scikit-learn estimators in place of the built-in ones, and `frame` holds the covariates by name
+    for them. With `lower_is_better` the first outcome's scores are negated, after the models have
+    seen it as it is.
     """
-    x, y = _numbers(covariates, "Covariates"), _numbers(outcomes, "Outcomes")
-    codes, follow_ups = np.asarray(arms, dtype=np.intp), follow_ups or {}
+    x, y, codes = _numbers(covariates, "Covariates"), _kinds(outcomes), np.asarray(arms, np.intp)
     groups = None if clusters is None else np.unique(np.asarray(clusters), return_inverse=True)[1]
     _check_replication(codes, groups, arm_names or [str(arm) for arm in range(codes.max() + 1)])
     weights = None if weights is None else _numbers(weights, "Weights")
     estimated = probabilities is None
     chances = None if estimated else stated_probabilities(np.asarray(probabilities, float), codes)
-    rows = _Rows(x, codes, y, follow_ups, groups, weights, frame, -1.0 if lower_is_better else 1.0)
+    units = None if groups is None else fold_units(x, codes, groups)
+    rows = _Rows(x, codes, y, units, weights, frame, -1.0 if lower_is_better else 1.0)
     fitted = rows.out_of_fold(model, propensity_model, seed, estimate=estimated)
     chances = fitted.probabilities if chances is None else chances
+    fitted = fitted._replace(probabilities=chances)
     received = chances[np.arange(len(codes)), codes]
+    completed = [Completed(*own) for own in fitted.completed.T]
     scores = Scores(
-        doubly_robust(codes, fitted.completed, fitted.predictions, received),
+        doubly_robust(codes, fitted.completed[:, 0], fitted.predictions, received),
         groups,
         weights,
-        leverage=np.eye(chances.shape[1]).take(codes, axis=0) / received[:, None],
-        rates={k: 0.0 for k, own in enumerate(y.T) if is_rate(own, follow_ups.get(k))},
+        tuple(_residuals(own, k, codes, fitted) for k, own in enumerate(y)),
     )
-    overlap = describe_overlap(chances, codes, estimated=estimated)
-    fit = CrossFit(
-        scores, x, codes, y, follow_ups, fitted.predictions, chances, fitted.seen, overlap
+    return CrossFit(
+        scores.minimising() if lower_is_better else scores,
+        x,
+        codes,
+        y,
+        completed,
+        fitted.predictions,
+        chances,
+        fitted.unassignable,
+        describe_overlap(chances, codes, estimated=estimated),
     )
-    return fit.minimising() if lower_is_better else fit
 
 
-def is_rate(values: FloatArray, follow_up: FollowUp | None) -> bool:
-    """Whether an outcome is 0 or 1 wherever it was seen."""
-    if follow_up:
-        return follow_up.summary == "alive"
-    return bool(((values == 0) | (values == 1) | np.isnan(values)).all())
+def _kinds(outcomes: Any) -> list[Outcome]:
+    if not isinstance(outcomes[0], Outcome):
+        outcomes = map(measured, np.asarray(outcomes, dtype=np.float64).T.copy())
+    for own in (kinds := list(outcomes)):
+        _numbers(own.values, "Outcomes")
+    return kinds
+
+
+def _residuals(outcome: Outcome, k: int, arms: IntArray, fitted: Fitted) -> Residuals:
+    own, completed = (np.arange(len(arms)), arms), Completed(*fitted.completed[:, :, k].T)
+    values, span = outcome.values, outcome.span
+    return Residuals(
+        arms,
+        np.nan_to_num(values - fitted.predictions[:, :, k][own]),
+        completed.weights / fitted.probabilities[own],
+        (np.nanmin(values), np.nanmax(values)) if span == UNBOUNDED else span,
+        span,
+        outcome.is_binary,
+        exposure(fitted.probabilities, fitted.unassignable, arms, completed),
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
-    """The arguments of `cross_fit` that have an entry for each row, and the primary's sign."""
+    """The arguments of `cross_fit` that have an entry for each row, and the primary's sign.
+
+    `clusters` are the units that the folds keep whole.
+    """
 
     x: FloatArray
     arms: IntArray
-    y: FloatArray
-    follow_ups: Mapping[int, FollowUp]
+    y: Sequence[Outcome]
     clusters: IntArray | None
     weights: FloatArray | None
     frame: pd.DataFrame | None
@@ -139,47 +163,37 @@ class _Rows:
     def out_of_fold(self, model: Any, propensity: Any, seed: int, *, estimate: bool) -> Fitted:
         """Fit on the rows in their canonical order. Small samples average over several splits."""
         order, arms, units = self._canonical()
-        x, y = self.x.take(order, axis=0), self.y.take(order, axis=0)
+        x, y = self.x.take(order, axis=0), [own.take(order) for own in self.y]
         weights = None if self.weights is None else self.weights[order] / self.weights.mean()
         built_in = BuiltIn(Basis.of(x), weights, None if self.clusters is None else units)
 
-        def chosen(estimator: Any, role: str) -> BuiltIn | Estimator:
+        def users(estimator: Any, role: str) -> Estimator | None:
             if estimator is None:
-                return built_in
+                return None
             numbers = np.column_stack([column for _, column in filled(x)] or [np.zeros(len(x))])
             frame = None if self.frame is None else self.frame.take(order)
             return Estimator(estimator, role, numbers, frame, weights, seed)
 
-        follow_ups = {k: own.take(order) for k, own in self.follow_ups.items()}
-        classifier = chosen(propensity, "propensity model") if estimate else None
-        nuisance = Nuisance(
-            arms, y, follow_ups, built_in, chosen(model, "outcome model"), classifier
-        )
+        classifier = (users(propensity, "propensity model") or built_in) if estimate else None
+        nuisance = Nuisance(arms, y, built_in, users(model, "outcome model"), classifier)
         most = _MOST_SPLITS if model is None and propensity is None else _MOST_ESTIMATOR_SPLITS
         affordable = max(_MOST_SOLVING // built_in.basis.additive.shape[1] ** 3, 1)
         splits = min(-(-_STEADY_UNITS // int(units.max() + 1)), most, affordable)
-        present = [~np.isnan(own) for k, own in enumerate(y.T) if k not in follow_ups]
-        rng = np.random.default_rng(seed)
+        present, rng = [own.needed for own in y], np.random.default_rng(seed)
         fits = [nuisance.fit(spread_folds(arms, units, present, rng)) for _ in range(splits)]
         row_of, arm_of = np.empty_like(order), np.empty(arms.max() + 1, dtype=np.intp)
         row_of[order], arm_of[self.arms[order]] = np.arange(len(order)), arms
-        predictions, chances, completed, seen = (
+        *by_arm, completed = (
             sum(parts[1:], parts[0]).take(row_of, axis=0) / splits
             for parts in zip(*fits, strict=True)
         )
-        return Fitted(
-            predictions.take(arm_of, axis=1), chances.take(arm_of, axis=1), completed, seen
-        )
+        return Fitted._make([*(each.take(arm_of, axis=1) for each in by_arm), completed])
 
     def _canonical(self) -> tuple[IntArray, IntArray, IntArray]:
         """Order by what the primary outcome's scores depend on, before any other outcome."""
-        keys = [
-            [own, self.follow_ups[k].time] if k in self.follow_ups else [own]
-            for k, own in enumerate(self.y.T)
-        ]
-        primary = [self.sign * column for column in keys[0]]  # a mirror image gets the same folds
+        primary = [self.sign * key for key in self.y[0].keys]  # a mirror image gets the same folds
         leading = [*self.x.T, *primary, *([] if self.weights is None else [self.weights])]
-        later = [column for columns in keys[1:] for column in columns]
+        later = [key for own in self.y[1:] for key in own.keys]
         return canonical_order(leading, self.arms, self.clusters, later)
 
 

@@ -52,24 +52,39 @@ def draw_folds(arms: IntArray, units: IntArray, count: int, rng: np.random.Gener
 def spread_folds(
     arms: IntArray, units: IntArray, present: list[BoolArray], rng: np.random.Generator
 ) -> IntArray:
-    """Draw folds until no arm lies within a single one, as one in very few clusters may.
-
-    The same goes for the rows of an arm in which an outcome is `present`.
-    """
-    count, width = min(FOLDS, units.max() + 1), arms.max() + 1
+    """Draw folds until the rows in which each outcome is `present` span two in every arm."""
     for _ in range(_ATTEMPTS):
-        folds = draw_folds(arms, units, count, rng)
-        cells = arms * count + folds
-        sizes = [
-            np.bincount(own, minlength=width * count)
-            for own in (cells, *(cells[p] for p in present))
-        ]
-        if np.count_nonzero(np.reshape(sizes, (-1, count)), axis=1).min() > 1:
+        folds = draw_folds(arms, units, min(FOLDS, units.max() + 1), rng)
+        if all(spans_two_folds(arms, folds, rows) for rows in present):
             return folds
     raise InputError(
         "Some arm occurs, or has some outcome recorded, in too few clusters to be split into "
         "folds. Merge arms, or leave that outcome out."
     )
+
+
+def spans_two_folds(arms: IntArray, folds: IntArray, rows: BoolArray) -> bool:
+    """Return whether every arm has some of these rows in two folds, as few clusters may not."""
+    cells = np.zeros((arms.max() + 1, folds.max() + 1), bool)
+    cells[arms[rows], folds[rows]] = True
+    return bool(cells.sum(axis=1).min() > 1)
+
+
+def fold_units(covariates: FloatArray, arms: IntArray, clusters: IntArray) -> IntArray:
+    """Return the units that folds keep whole: the clusters, but for those that must be learned.
+
+    A model can adjust for a label that occurs in one cluster alone, such as the site itself, only
+    if it sees that cluster. If the cluster holds several arms, each of its rows becomes a unit.
+    """
+    named = np.zeros(clusters.max() + 1, bool)
+    for column in covariates.T:
+        own = clusters[column == 1]
+        if len(own) > 1 and np.ptp(own) == 0 and len(own) + (column == 0).sum() == len(column):
+            named[own[0]] = True
+    width = arms.max() + 1
+    named &= np.bincount(np.unique(clusters * width + arms) // width) > 1
+    units = np.where(named[clusters], len(named) + np.arange(len(clusters)), clusters)
+    return np.unique(units, return_inverse=True)[1]
 
 
 def members_of(folds: IntArray) -> list[IntArray]:

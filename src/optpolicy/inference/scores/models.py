@@ -1,12 +1,12 @@
 """The built-in models. Each predicts a fold's rows from the rows of the other folds."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.scores.basis import FREE, Basis
+from optpolicy.inference.scores.basis import FREE, Basis, Term
 from optpolicy.inference.scores.folds import members_of
 from optpolicy.inference.scores.ridge import PENALTIES
 from optpolicy.inference.scores.selection import Choice, Selection
@@ -31,6 +31,19 @@ class Likelihood:
     training: IntArray
     weights: FloatArray
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether cross-validation found nothing: no term, and the strongest penalty on all."""
+        return self._penalty == PENALTIES[0] and not self._terms and self.leeway.max() == 1
+
+    @property
+    def _terms(self) -> list[Term]:
+        return list(dict.fromkeys(term for choice in self.choices for term in choice.terms))
+
+    @property
+    def _penalty(self) -> float:
+        return PENALTIES[np.sum([choice.losses for choice in self.choices], axis=0).argmin()]
+
     def fit(
         self, loss: Loss, intercepts: FloatArray, curvature: float, rows: IntArray
     ) -> tuple[FloatArray, FloatArray]:
@@ -42,13 +55,12 @@ class Likelihood:
         """
         from scipy.optimize import minimize
 
-        terms = list(dict.fromkeys(term for choice in self.choices for term in choice.terms))
+        terms = self._terms
         design, new = (
             np.hstack([self.basis.additive.take(own, axis=0), self.basis.products(terms, own)])
             for own in (self.training, rows)
         )
-        penalty = PENALTIES[np.sum([choice.losses for choice in self.choices], axis=0).argmin()]
-        penalties = curvature * penalty / np.append(self.leeway, [FREE] * len(terms)) ** 2
+        penalties = curvature * self._penalty / np.append(self.leeway, [FREE] * len(terms)) ** 2
         penalties[0] = 0
         hessian = curvature * design.T @ design / len(design) + np.diag(penalties)
         whitening = np.linalg.inv(np.linalg.cholesky(hessian))
@@ -70,12 +82,18 @@ class Likelihood:
 class BuiltIn:
     """Penalised regressions on a basis, weighted by the sampling `weights` if there are any.
 
-    `unshrunk` frees the covariates' straight lines of the penalty, where the rows allow it.
+    `unshrunk` frees the covariates' straight lines of the penalty, where the rows allow it, and
+    always if the trial is `confounded`: if its covariates are seen to predict the arm.
     """
 
     basis: Basis
     weights: FloatArray | None = None
     clusters: IntArray | None = None
+    confounded: bool = False
+
+    def seeing(self, columns: Sequence[FloatArray]) -> "BuiltIn":
+        """Return the models with further columns among their covariates."""
+        return replace(self, basis=self.basis.beside(np.column_stack(columns))) if columns else self
 
     def regress(
         self, outcomes: FloatArray, arms: IntArray, folds: IntArray, *, unshrunk: bool
@@ -140,7 +158,8 @@ class BuiltIn:
 
     def _selection(self, targets: FloatArray, members: list[IntArray], unshrunk: bool) -> Selection:
         leeway = np.ones(self.basis.additive.shape[1])
-        if unshrunk and not self.basis.is_crowded(np.concatenate(members), self.clusters):
+        rows = np.concatenate(members)
+        if unshrunk and (self.confounded or not self.basis.is_crowded(rows, self.clusters)):
             leeway[: len(self.basis.lines)] = FREE
         return Selection(self.basis, targets, members, self.weights, self.clusters, leeway)
 

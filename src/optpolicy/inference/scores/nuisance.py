@@ -1,7 +1,7 @@
 """All that scores need of models: predicted outcomes, and the chances of arms and of being seen."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,22 +9,20 @@ import numpy as np
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scores.estimators import Estimator
 from optpolicy.inference.scores.models import BuiltIn
-from optpolicy.inference.scores.survival import FollowUp, uncensor
-
-FLOOR = 0.02  # of the overall share, so that no row weighs more than 50 usual ones
+from optpolicy.inference.scores.outcomes.base import FLOOR, Outcome, Split
 
 
 class Fitted(NamedTuple):
     """`predictions` is [rows, arms, outcomes], and `probabilities` [rows, arms] if estimated.
 
-    `completed` [rows, outcomes] has no gaps, and has the outcomes' means given arm and covariates.
-    `seen` is each outcome's chance of being seen.
+    `unassignable` [rows, arms] is 1 where an estimate was raised to the floor. `completed` is
+    [rows, 4, outcomes], and holds the fields of each outcome's `Completed`.
     """
 
     predictions: FloatArray
     probabilities: FloatArray
+    unassignable: FloatArray
     completed: FloatArray
-    seen: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,47 +34,50 @@ class Nuisance:
     """
 
     arms: IntArray
-    outcomes: FloatArray
-    follow_ups: Mapping[int, FollowUp]
+    outcomes: Sequence[Outcome]
     built_in: BuiltIn
-    regressor: BuiltIn | Estimator
+    regressor: Estimator | None
     classifier: BuiltIn | Estimator | None
 
     def fit(self, folds: IntArray) -> Fitted:
         """Fit every model once for each fold, and predict that fold."""
-        arms, outcomes, estimated = self.arms, self.outcomes, self.classifier is not None
-        probabilities = np.zeros((len(arms), arms.max() + 1))
+        arms, models = self.arms, self.built_in
+        split, outcomes = Split(arms, folds, models), self.outcomes
+        completed = np.array(
+            [
+                own.complete(split, [*outcomes[:k], *outcomes[k + 1 :]])
+                for k, own in enumerate(outcomes)
+            ]
+        ).T
+        probabilities = floors = np.zeros((len(arms), arms.max() + 1))
         if self.classifier is not None:
-            floor = FLOOR * np.bincount(arms, self.built_in.weights) / len(arms)
-            probabilities = np.maximum(self.classifier.classify(arms, folds), floor)
-        predictions = np.empty((*probabilities.shape, outcomes.shape[1]))
-        completed, seen, whole = outcomes.copy(), np.ones_like(outcomes), []
-        for k, column in enumerate(outcomes.T):
-            if k in self.follow_ups:
-                parts = uncensor(self.built_in, self.follow_ups[k], arms, folds, unshrunk=estimated)
-            elif np.isnan(column).any():
-                parts = self._fill_gaps(column, folds)
-            else:
-                whole.append(k)
-                continue
-            predictions[:, :, k], completed[:, k], seen[:, k] = parts
-        if whole:
-            fitted = self.regressor.regress(outcomes[:, whole], arms, folds, unshrunk=estimated)
-            predictions[:, :, whole] = fitted
-        return Fitted(predictions, probabilities, completed, seen)
+            shares = np.bincount(arms, models.weights) / len(arms)
+            probabilities, floors = self.classifier.classify(arms, folds), FLOOR * shares
+            received = np.maximum(probabilities, floors)[np.arange(len(arms)), arms]
+            gain = np.average(np.log(received / shares[arms]), weights=models.weights)
+            models = replace(models, confounded=bool(gain > 0))
+        predictions = self._predictions(completed[:, 0], models, folds)
+        return Fitted(
+            predictions,
+            np.maximum(probabilities, floors),
+            (probabilities < floors).astype(float),
+            completed,
+        )
 
-    def _fill_gaps(
-        self, column: FloatArray, folds: IntArray
-    ) -> tuple[FloatArray, FloatArray, FloatArray]:
-        """Return m as [rows, arms], m + 1{seen}(y − m)/q, and the chance q of being seen."""
-        arms, present = self.arms, ~np.isnan(column)
-        means = self.regressor.regress(
-            column[:, None], np.where(present, arms, -1), folds, unshrunk=True
-        )[:, :, 0]
-        seen = np.ones(len(arms))
-        for arm in np.unique(arms[~present]):
-            own = arms == arm
-            chances = self.built_in.classify(np.where(own, present, -1), folds)[own, 1]
-            seen[own] = np.maximum(chances, FLOOR * present[own].mean())
-        expected = means[np.arange(len(arms)), arms]
-        return means, expected + np.where(present, column - expected, 0) / seen, seen
+    def _predictions(self, completed: FloatArray, models: BuiltIn, folds: IntArray) -> FloatArray:
+        """The built-in model learns from the completed values, and a user's from those seen."""
+        arms, unshrunk, ours = self.arms, self.classifier is not None, []
+        predictions = np.empty((len(arms), arms.max() + 1, len(self.outcomes)))
+        for k, own in enumerate(self.outcomes):
+            if self.regressor is None or not own.suits_any_model:
+                ours.append(k)
+                continue
+            predictions[:, :, [k]] = self.regressor.regress(
+                own.values[:, None], np.where(own.seen, arms, -1), folds, unshrunk=unshrunk
+            )
+        if ours:
+            fitted = models.regress(completed[:, ours], arms, folds, unshrunk=unshrunk)
+            predictions[:, :, ours] = fitted.clip(
+                *np.array([self.outcomes[k].span for k in ours]).T
+            )
+        return predictions

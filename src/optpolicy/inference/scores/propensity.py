@@ -6,8 +6,9 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
+from optpolicy.inference.scores.outcomes.base import Completed
 
-SCARCE = 0.1  # of the arm's share: a row that gets the arm there stands for ten usual ones
+UNEVEN = 1.1  # the variance that uneven chances cost, over that of even ones, past which it counts
 _ROUNDING = 0.0101  # three arms typed as 0.33 each
 
 
@@ -16,15 +17,13 @@ class Overlap:
     """How well each arm stands for the whole population. Tuples have one entry for each arm.
 
     `effective_rows` is Kish's (Σw)²/Σw² for the weights w = 1/probability of the arm's rows.
-    `smallest` is the arm's least probability. `scarce_share` is the largest share of the population
-    in which one arm has under a tenth of its usual probability.
+    `smallest` is the arm's least probability.
     """
 
     estimated: bool
     rows: tuple[int, ...]
     effective_rows: tuple[float, ...]
     smallest: tuple[float, ...]
-    scarce_share: float
 
 
 def stated_probabilities(stated: FloatArray, arms: IntArray) -> FloatArray:
@@ -58,13 +57,34 @@ def describe_overlap(probabilities: FloatArray, arms: IntArray, *, estimated: bo
     """Summarise [rows, arms] probabilities, in which those of arms not received may be NaN."""
     weights = 1 / probabilities[np.arange(len(arms)), arms]
     rows, totals = np.bincount(arms), np.bincount(arms, weights)
-    scarce = probabilities < SCARCE * rows / len(arms)
-    # With only the arm received known, a row that got a scarce arm stands for many that did not.
-    shares = weights @ scarce / totals if np.isnan(probabilities).any() else scarce.mean(axis=0)
     return Overlap(
         estimated=estimated,
         rows=tuple(rows.tolist()),
         effective_rows=tuple((totals**2 / np.bincount(arms, weights**2)).tolist()),
         smallest=tuple(np.nanmin(probabilities, axis=0).tolist()),
-        scarce_share=float(shares.max()),
     )
+
+
+def exposure(
+    probabilities: FloatArray, unassignable: FloatArray, arms: IntArray, outcome: Completed
+) -> FloatArray | None:
+    """Return [rows, arms], the expected square of each row's weight, if the weights are uneven.
+
+    The rare rows of great weight are usually absent from a sample, and so is their variance. Rows
+    that no weight reaches share the error of one model, so each counts as many times as they are.
+    """
+    chosen = arms[:, None] == np.arange(probabilities.shape[1])
+    received = probabilities[chosen][:, None]
+    unstated = np.isnan(probabilities).any()
+    inverse = chosen / received**2 if unstated else 1 / probabilities
+    usual = chosen.mean(axis=0) if unstated else probabilities.mean(axis=0)
+    seen, squares, unreached = (
+        np.bincount(arms, own)
+        for own in (outcome.weights > 0, outcome.exposure, outcome.unreachable)
+    )
+    costs = np.maximum(inverse.mean(axis=0) * usual, seen * squares / np.bincount(arms) ** 2)
+    if costs.max() <= UNEVEN and not unreached.any() and not unassignable.any():
+        return None
+    of_seeing = np.maximum(outcome.exposure, outcome.unreachable * unreached[arms])
+    of_arms = np.maximum(inverse, unassignable * unassignable.sum(axis=0))
+    return of_arms + chosen * (of_seeing[:, None] - 1) / received**2

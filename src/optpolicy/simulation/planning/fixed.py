@@ -87,7 +87,7 @@ class FixedTrials:
             )
             passed = contrast.plausible(evidence, alpha)
             others = range(1, len(outcomes))
-            widths.append([contrast.interval(evidence, k, passed, alpha)[0].width for k in others])
+            widths.append([contrast.interval(evidence, k, passed, alpha).width for k in others])
         return np.median(widths, axis=0).tolist()
 
     def _size(self, values: FloatArray, trial: int, epsilon: float, alpha: float) -> float:

@@ -29,7 +29,7 @@ class Judged:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`judged` holds the fitted `policy`, and any `recommendation` and `given` rule."""
+    """`judged` holds the fitted `policy`, and any `recommendation`, `best_certified` or `given`."""
 
     study: Study
     trial: Trial

@@ -9,6 +9,7 @@ from optpolicy.inference.decisions.caps import Cap, side
 from optpolicy.inference.decisions.frontier import frontier
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.study.findings.base import Findings, Judged
+from optpolicy.study.findings.confounding import confounding
 
 
 def decision(findings: Findings) -> dict[str, Any]:
@@ -24,6 +25,7 @@ def decision(findings: Findings) -> dict[str, Any]:
         "certified_arms": [labels[arm] for arm in made.certified_arms],
         "tolerance": findings.study.tolerance,
         "least_tolerance": made.least_tolerance,
+        "confounding": confounding(findings) if findings.fit.overlap.estimated else None,
     }
 
 
@@ -64,10 +66,10 @@ def frontiers(findings: Findings) -> dict[str, Any]:
 
 
 def _reference(findings: Findings) -> int:
-    """Without usual care: the safest arm under a cap, or else the strongest alternative."""
+    """Without usual care: the safest arm if a cap binds, or else the strongest alternative."""
     made, caps = findings.decision, findings.demands.caps
     means = np.array([[each.value for each in arm.outcomes] for arm in made.arms])
-    if caps:
+    if caps and len(made.certified_arms) < len(made.arms):
         return int((caps[-1].sign * means[:, caps[-1].outcome]).argmin())
     if made.verdict == "undecided":
         return made.contenders[0]
@@ -102,8 +104,7 @@ def _leaves(findings: Findings, judged: Judged) -> list[dict[str, Any]]:
 
     def means(rows: BoolArray) -> dict[str, Any]:
         values = np.average(scores.values[rows], 0, weights[rows])
-        for outcome, least in scores.rates.items():
-            values[:, outcome] = values[:, outcome].clip(least, least + 1)
+        values = values.clip(*np.transpose([scores.span(k) for k in range(scores.outcomes)]))
         by_arm = zip(labels, (values * study.signs + 0.0).tolist(), strict=True)
         return {label: dict(zip(study.reported, own, strict=True)) for label, own in by_arm}
 

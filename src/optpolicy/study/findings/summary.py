@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from optpolicy.inference.results import Subsidiary
-from optpolicy.inference.scores.cautions import cautions
 from optpolicy.study.findings import decision
 from optpolicy.study.findings.base import Findings
-from optpolicy.study.scores import score_warnings, survival_curves
+from optpolicy.study.scores import survival_curves
 from optpolicy.tables.labels import name_key
 
 FORMAT_VERSION = 1
@@ -42,6 +41,7 @@ def _summary(findings: Findings) -> dict[str, Any]:
         "simultaneous": study.simultaneous,
         "decision": decision.decision(findings),
         "recommendation": decision.rule(findings, "recommendation"),
+        "best_certified": decision.rule(findings, "best_certified"),
         "given": decision.rule(findings, "given"),
         "policy": (decision.rule(findings, "policy") or {}) | searched,
         "arms": {label: _arm(findings, arm) for arm, label in enumerate(trial.labels)},
@@ -104,22 +104,19 @@ def _arm(findings: Findings, arm: int) -> dict[str, Any]:
 
 def _outcomes(findings: Findings) -> dict[str, Any]:
     names = {name_key(column): name for column, name in findings.study.outcome_names.items()}
-    return {
-        column: {"name": names.get(name_key(column), column), "binary": binary}
-        for column, binary in zip(
-            findings.study.reported, [*findings.trial.binary, False], strict=False
-        )
+    outcomes = {
+        column: {"name": names.get(name_key(column), column), "binary": False, "unseen": {}}
+        for column in findings.study.reported
     }
+    for described, own in zip(outcomes.values(), findings.trial.outcomes, strict=False):
+        unseen = {} if own.seen.all() else {own.lost_as: float(1 - own.seen.mean())}
+        described |= {"binary": own.is_rate, "unseen": unseen}
+    return outcomes
 
 
 def _warnings(findings: Findings) -> Iterator[str]:
-    study, trial, fit, judged = findings.study, findings.trial, findings.fit, findings.judged
-    deployed = [each.found.picks for each in judged.values()]
-    leading = [[*own, *deployed] for own in findings.analysis.leading(findings.search.contexts)]
-    yield from trial.warnings
-    for caution in cautions(fit, trial.labels, study.outcomes, leading, findings.search.rows):
-        yield caution.message
-    yield from score_warnings(fit, trial, study)
+    judged = findings.judged
+    yield from findings.trial.warnings
     yield from findings.search.notes
     given, fitted = judged.get("given"), judged["policy"]
     if given and given.rule.columns and (given.found.picks == fitted.found.picks).all():

@@ -68,12 +68,35 @@ Probabilities = Annotated[
 
 
 class Survival(Strict):
-    """A censored outcome: the `mean` time to an event up to a horizon, or being `alive` at it."""
+    """A censored outcome: the `mean` time to an event up to a horizon, or being `alive` at it.
+
+    One column says how the time ended: `event`, or `censored` if 1 means that none happened. A
+    `competing` event rules this one out, and is the one summarised if the outcome is `of` it.
+    """
 
     time: Name
-    event: Name
+    event: Name | None = None
+    censored: Name | None = None
+    competing: Name | None = None
     horizon: float = Field(gt=0, allow_inf_nan=False)
     summary: Literal["mean", "alive"] = "mean"
+    of: Literal["event", "competing"] = "event"
+
+    @model_validator(mode="after")
+    def _one_coding(self) -> Self:
+        if (self.event is None) == (self.censored is None):
+            raise ValueError(
+                "Name one column as 'event', if 1 means the event, or as 'censored', if it means "
+                "that none was seen."
+            )
+        if self.of == "competing" and self.competing is None:
+            raise ValueError("Name the column of the competing event as 'competing'.")
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that it is made from."""
+        return list(filter(None, [self.time, self.event, self.censored, self.competing]))
 
 
 class TrialOptions(Strict):

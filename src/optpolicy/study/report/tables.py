@@ -8,6 +8,11 @@ import pandas as pd
 
 from optpolicy.study.report.wording import Wording, spoken
 
+UNADVISED = {
+    "best_certified": ("best certified rule", "did best of those that keep the caps"),
+    "policy": ("fitted rule", "did best in this trial"),
+}
+
 
 class Choice(NamedTuple):
     """Something that could be deployed, with what the summary says of it."""
@@ -20,8 +25,8 @@ class Choice(NamedTuple):
 
 
 def choices(summary: Mapping[str, Any]) -> Iterator[Choice]:
-    """Yield the recommended and the given rule, each arm, and any other fitted rule."""
-    advised, fitted = summary["recommendation"], summary["policy"]
+    """Yield the recommended and the given rule, each arm, and the rules that are not advice."""
+    advised = summary["recommendation"]
     personal = advised and len(advised["leaves"]) > 1
 
     def of(name: str, rule: Mapping[str, Any], recommended: bool = False) -> Choice:
@@ -34,14 +39,18 @@ def choices(summary: Mapping[str, Any]) -> Iterator[Choice]:
     for label, arm in summary["arms"].items():
         chosen = bool(advised) and not personal and advised["leaves"][0]["arm"] == label
         yield Choice(f"everyone: {label}", arm["everyone"], arm["against"], arm["regret"], chosen)
-    if unadvised(summary):
-        yield of("the fitted rule (not advice)", fitted)
+    for role, rule in unadvised(summary).items():
+        yield of(f"the {UNADVISED[role][0]} (not advice)", rule)
 
 
-def unadvised(summary: Mapping[str, Any]) -> bool:
-    """Return whether the fitted rule is a personalised one that is not recommended."""
-    advised, fitted = summary["recommendation"], summary["policy"]
-    return len(fitted["leaves"]) > 1 and (not advised or advised["rule"] != fitted["rule"])
+def unadvised(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the personalised rules that are shown and not recommended, each once, by role."""
+    shown, found = [(summary["recommendation"] or {}).get("rule")], {}
+    for role in UNADVISED:
+        if (rule := summary[role]) and len(rule["leaves"]) > 1 and rule["rule"] not in shown:
+            shown.append(rule["rule"])
+            found[role] = rule
+    return found
 
 
 def outcome_rows(words: Wording, outcome: str) -> list[list[str]]:
@@ -119,8 +128,11 @@ def interval_table(summary: Mapping[str, Any]) -> pd.DataFrame:
             {name: summary["policy"]["outcomes"][name] for name in summary["subsidiary"]},
         )
     )
-    if summary["decision"]["verdict"].startswith("within"):
-        known.append(("recommended", "band", summary["recommendation"]["outcomes"]))
+    if summary["recommendation"]:
+        method = "hybrid" if summary["decision"]["tolerance"] is None else "band"
+        known.append(("recommended", method, summary["recommendation"]["outcomes"]))
+    if summary["best_certified"]:
+        known.append(("best certified", "band", summary["best_certified"]["outcomes"]))
     if summary["given"]:
         known.append(("given", "wald", summary["given"]["outcomes"]))
     for policy, method, outcomes in known:

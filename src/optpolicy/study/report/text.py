@@ -36,6 +36,7 @@ def _answer(answer: Answer) -> Iterator[str]:
     yield from (_wrapped(point, "  - ") for point in answer.points)
     if answer.remark:
         yield _wrapped(answer.remark)
+    yield from map(_wrapped, answer.assumptions)
 
 
 def _leaves(words: Wording) -> Iterator[str]:
@@ -77,9 +78,9 @@ def _best_rule(words: Wording) -> Iterator[str]:
     summary = words.summary
     yield f'The best rule of the class "{summary["policy"]["class"]}"'
     yield _wrapped(f"{words.ties()} {words.under_the_best_rule()}", "  ")
-    if tables.unadvised(summary):
-        rule = summary["policy"]["rule"]
-        yield _wrapped(f"The fitted rule did best in this trial, and is not advice: {rule}.", "  ")
+    for role, rule in tables.unadvised(summary).items():
+        name, merit = tables.UNADVISED[role]
+        yield _wrapped(f"The {name} {merit}, and is not advice: {rule['rule']}.", "  ")
 
 
 def _rows(words: Wording) -> Iterator[str]:
@@ -87,8 +88,8 @@ def _rows(words: Wording) -> Iterator[str]:
     clusters = f" in {summary['clusters']:,} clusters" if summary["clusters"] else ""
     yield f"Rows: {summary['rows_used']:,} used{clusters}, {summary['rows_dropped']:,} dropped"
     sizes = ", ".join(f"{label}: {arm['rows']:,}" for label, arm in summary["arms"].items())
-    gaps = summary["exclusions"]["missing_covariates"]
-    kept = [f"{count:,} lack {name}, and are kept" for name, count in gaps.items() if count]
+    lacking = summary["exclusions"]["missing_covariates"]
+    kept = [f"{count:,} lack {name}, and are kept" for name, count in lacking.items() if count]
     for line in (f"used by arm ({sizes})", *words.dropped(), *kept):
         yield _wrapped(line, "  ")
 
@@ -98,8 +99,8 @@ def _methods(words: Wording) -> Iterator[str]:
         yield f"Methods: {words.name(name)} under the best rule"
         yield from aligned(
             [
-                [method, words.span(name, ends), words.advice(name, method)]
-                for method, ends in found.items()
+                [method, words.by_method(name, method), words.advice(name, method)]
+                for method in found
             ]
         )
 

@@ -1,9 +1,10 @@
 """The decision in a clinician's words: what to do, what that does, and how sure it is."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from optpolicy.study.report.assumptions import assumptions
 from optpolicy.study.report.wording import Wording, joined, spoken
 
 _SIDES = {"at_most": "at or below", "at_least": "at or above"}
@@ -13,29 +14,32 @@ _SIDE_BY_SIDE = "Against the best rule searched:"
 
 @dataclass(frozen=True)
 class Answer:
-    """A headline, its grounds, a list that the grounds lead up to, and a closing remark."""
+    """A headline, its grounds, a list that they lead up to, a remark, and what it all assumes."""
 
     headline: str
     grounds: str
     points: Sequence[str] = ()
     remark: str = ""
+    assumptions: Sequence[str] = ()
 
 
 def answers(words: Wording) -> Iterator[Answer]:
     """Yield what was asked: of a given rule first, if there is one, and then what to deploy."""
     summary = words.summary
-    verdict = summary["decision"]["verdict"]
     if summary["given"]:
         yield _given(words, summary["given"])
+    yield replace(_decision(words), assumptions=list(assumptions(words)))
+
+
+def _decision(words: Wording) -> Answer:
+    verdict, rule = words.summary["decision"]["verdict"], words.summary["recommendation"]
     if verdict == "undecided":
-        yield _undecided(words)
-    elif verdict == "usual":
-        yield _usual(words)
-    elif verdict.endswith("_unmet"):
-        yield _unmet(words)
-    else:
-        rule = summary["recommendation"]
-        yield _with_effects(words, f"Recommendation: {rule['rule']}.", _grounds(words), rule)
+        return _undecided(words)
+    if verdict == "usual":
+        return _usual(words)
+    if verdict.endswith("_unmet"):
+        return _unmet(words)
+    return _with_effects(words, f"Recommendation: {rule['rule']}.", _grounds(words), rule)
 
 
 def _given(words: Wording, rule: Mapping[str, Any]) -> Answer:
@@ -67,10 +71,15 @@ def _is_reference(words: Wording, rule: Mapping[str, Any]) -> bool:
 
 def _grounds(words: Wording) -> str:
     decision, primary = words.summary["decision"], words.name(words.primary)
+    capped = bool(decision["caps"])
+    better = f"It is certified to {_asked(words)}, and" if capped else "It"
+    better, too = f"{better} is shown to do better on {primary} than", " that is certified" * capped
     if decision["verdict"] == "personalised":
-        return f"It is shown to do better on {primary} than any one arm for everyone."
+        return f"{better} any one arm for everyone{too}."
     if decision["verdict"] == "best_arm":
-        return f"It is shown to do better on {primary} than any other arm. {_NO_GAIN}"
+        if len(decision["certified_arms"]) == 1:
+            return f"It is the only arm that is certified to {_asked(words)}. {_no_gain(words)}"
+        return f"{better} any other arm{too}. {_no_gain(words)}"
     merit = f"did best on {primary}"
     if decision["tolerance"] is not None:
         name, own = next(iter(words.summary["frontier"].items()))
@@ -100,12 +109,20 @@ def _beats(words: Wording) -> str:
     return " ".join(claims)
 
 
+def _no_gain(words: Wording) -> str:
+    return "Personalising within the caps is not shown to help." if _within(words) else _NO_GAIN
+
+
+def _within(words: Wording) -> str:
+    return f" that is certified to {_asked(words)}" if words.summary["decision"]["caps"] else ""
+
+
 def _usual(words: Wording) -> Answer:
     usual = words.summary["decision"]["usual"]
     return Answer(
         f"Recommendation: keep to {words.reference}.",
-        f"Nothing is shown to do better on {words.name(words.primary)}. {_NO_GAIN} "
-        + _SIDE_BY_SIDE,
+        f"Nothing{_within(words)} is shown to do better on {words.name(words.primary)}. "
+        f"{_no_gain(words)} {_SIDE_BY_SIDE}",
         _contenders(words, usual),
         _sureness(words),
     )
@@ -114,15 +131,19 @@ def _usual(words: Wording) -> Answer:
 def _undecided(words: Wording) -> Answer:
     return Answer(
         f"No recommendation: no choice is shown to be the best for {words.name(words.primary)}.",
-        f"{_NO_GAIN} Each of these may be the best arm. {_SIDE_BY_SIDE}",
+        f"{_no_gain(words)} Each of these may be the best arm{_within(words)}. {_SIDE_BY_SIDE}",
         _contenders(words),
         " ".join([*_over_usual(words), _sureness(words)]),
     )
 
 
 def _over_usual(words: Wording) -> Iterator[str]:
-    """Say what the contenders gain over usual care, which is not among them."""
+    """Say why usual care is not kept, and what the contenders gain over it."""
     summary, decision = words.summary, words.summary["decision"]
+    if decision["usual"] is not None:
+        allowed = not decision["caps"] or decision["usual"] in decision["certified_arms"]
+        reason = "another choice is shown to beat it" if allowed else "it is not certified"
+        yield f"Usual care is not advised, since {reason}."
     for label in decision["contenders"] * (decision["usual"] is not None):
         arm, primary = summary["arms"][label], words.primary
         effect = words.effect(
@@ -135,14 +156,13 @@ def _contenders(words: Wording, first: str | None = None) -> list[str]:
     summary, lines = words.summary, []
     for label in sorted(summary["decision"]["contenders"], key=lambda label: label != first):
         arm = summary["arms"][label]
+        outcomes = summary["recommendation"]["outcomes"] if label == first else arm["everyone"]
         claims = [f"{spoken(label)} for everyone loses at most {words.loss(arm['regret'])}"]
         claims[0] += f" of {words.name(words.primary)}"
         for name in summary["subsidiary"]:
             others = [own[name] for other, own in arm["against"].items() if other != label]
             least = ", the least of any arm" * all(own["interval"][1] < 0 for own in others)
-            claims.append(
-                f"{words.name(name)} is {words.level(name, arm['everyone'][name])}{least}"
-            )
+            claims.append(f"{words.name(name)} is {words.level(name, outcomes[name])}{least}")
         lines.append("; ".join(claims))
     return lines
 

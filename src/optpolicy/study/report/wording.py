@@ -129,10 +129,16 @@ class Wording:
             return f"Of the {size:,} rules searched, the data rule out none as the best."
         return f"Of the {size:,} rules searched, {count:,} cannot be told from the best."
 
+    def by_method(self, outcome: str, method: str) -> str:
+        """Return a method's interval under the best rule, unless it cannot be trusted."""
+        if method == "one_step" and not self.summary["one_step_trusted"][outcome]:
+            return "not given"
+        return self.span(outcome, self.summary["subsidiary"][outcome][method])
+
     def advice(self, outcome: str, method: str) -> str:
         """Return whether to trust a method's interval."""
         if method == "one_step" and not self.summary["one_step_trusted"][outcome]:
-            return "do not use: it may be too narrow"
+            return "it would be too narrow here"
         if method == "joint" and not self.summary["joint_searched"]:
             return "as two_stage; --full-joint searches this large class"
         return _ADVICE[method]
@@ -146,7 +152,7 @@ class Wording:
         ]
         for name, counts in exclusions["missing"].items():
             by_arm = ", ".join(f"{label}: {count:,}" for label, count in counts.items())
-            kept = ", and count for the other outcomes" * (name in self.summary["subsidiary"])
+            kept = ", and are kept" * (name in self.summary["outcomes"])
             reasons.append((sum(counts.values()), f"lack {name} ({by_arm}){kept}"))
         return [f"{count:,} {reason}" for count, reason in reasons if count]
 

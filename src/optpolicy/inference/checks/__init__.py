@@ -1,0 +1,1 @@
+"""What a trial's own data say of the assumptions behind its scores."""

@@ -1,0 +1,81 @@
+"""The ladder of verdicts, as a function of the estimates. Caps only remove candidates from it."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from optpolicy.common.arrays import BoolArray, FloatArray
+from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
+
+Verdict = Literal[
+    "personalised",  # a rule is shown to beat every single arm
+    "best_arm",  # one arm is shown to beat the others
+    "usual",  # nothing is shown to beat usual care
+    "undecided",  # several arms may be the best
+    "within_caps",  # no single arm is certified, and this is the best rule that is
+    "within_tolerance",  # the least harmful rule that is certified to be near the best
+    "caps_unmet",
+    "tolerance_unmet",
+]
+
+
+class Rung(NamedTuple):
+    """A verdict, the policy that it recommends, and the arms that nothing is shown to beat."""
+
+    verdict: Verdict
+    policy: int | None = None
+    contenders: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Ladder:
+    """The policies' primary `means`, and the lower limits of their gains over each arm.
+
+    `rules` [arms, policies] has those of the band, and `arms` [arms, arms] those of each arm when
+    it is chosen among the arms alone. Means within `tie` of each other are equal.
+    """
+
+    means: FloatArray
+    rules: FloatArray
+    arms: FloatArray
+    usual: int | None
+    tie: float
+
+    @classmethod
+    def of(cls, evidence: Evidence, alpha: float, usual: int | None) -> "Ladder":
+        """Spend α/2 on the rules that beat the best arm, and α/2 on the other arms that do."""
+        arms = list(range(evidence.scores.arms))
+        bands = [evidence.band(0, arm) for arm in arms]
+        z = evidence.student.pointwise(alpha / (2 * (len(arms) - 1)))
+        return cls(
+            evidence.estimates[0].means,
+            np.array([bands[a].floored.lower(evidence.critical(alpha / 2, 0, a)) for a in arms]),
+            np.array([band.estimates[arms].lower(z) for band in bands]),
+            usual,
+            ROUNDING * evidence.primary.unit,
+        )
+
+    def best(self, among: BoolArray, shift: FloatArray | float = 0.0) -> int:
+        """Return the simplest of the policies with the best estimate."""
+        values = np.where(among, self.means + shift, -np.inf)
+        return int(np.argmax(values >= values.max() - self.tie))
+
+    def climb(self, safe: BoolArray, shift: FloatArray | None = None) -> Rung:
+        """Return the verdict among the `safe` policies, had their means been moved by `shift`."""
+        shift = np.zeros(len(safe)) if shift is None else shift
+        arms = np.flatnonzero(safe[: len(self.arms)])
+        if not len(arms):
+            return Rung("within_caps", self.best(safe, shift)) if safe.any() else Rung("caps_unmet")
+        lowers = self.arms[np.ix_(arms, arms)] + shift[arms] - shift[arms, None]
+        unbeaten = arms[~(lowers > 0).any(axis=1)].tolist()
+        better = np.array([self.rules[arm] + shift > shift[arm] for arm in unbeaten]) & safe
+        better[:, : len(self.arms)] = False
+        if (winners := better.all(axis=0)).any():
+            return Rung("personalised", self.best(winners, shift))
+        standing = tuple(arm for arm, own in zip(unbeaten, better, strict=True) if not own.any())
+        if len(unbeaten) == 1 and arms.tolist() != [self.usual]:
+            return Rung("best_arm", unbeaten[0], standing)
+        if self.usual in standing:
+            return Rung("usual", self.usual, standing)
+        return Rung("undecided", None, standing or tuple(unbeaten))

@@ -1,0 +1,33 @@
+"""With estimated probabilities, the hidden confounding that the decision's claims survive."""
+
+from typing import Any
+
+from optpolicy.inference.decisions.confounding import measured_strengths, survived
+from optpolicy.study.findings.base import Findings
+
+
+def confounding(findings: Findings) -> dict[str, Any]:
+    """Return the `strength` that the weakest claim of a gain survives, and that of the `caps`.
+
+    Either is null if there is no such claim. The strongest measured covariate is the yardstick.
+    """
+    made, scores = findings.decision, findings.evidence.scores
+    found, reference = made.recommended, findings.demands.usual or 0
+    data = scores, findings.fit.probabilities[findings.search.rows]
+    gains, caps = {}, []
+    if found:
+        for arm in filter(found.beats, made.certified_arms or range(scores.arms)):
+            gains[arm] = survived(found.against[arm][0].interval.low, *data, 0, found.picks, arm)
+        for cap, bound in zip(findings.demands.caps, made.bounds, strict=True):
+            if cap.outcome < len(scores.residuals):  # a known cost cannot be confounded
+                caps.append(survived(cap.limit - bound, *data, cap.outcome, found.picks))
+    weakest = min(gains, key=lambda arm: gains[arm], default=reference)
+    measured = measured_strengths(findings.fit, findings.trial.regressor_names(), weakest)
+    covariate = max(measured, key=lambda name: measured[name])
+    return {
+        "strength": gains.get(weakest),
+        "against": findings.trial.labels[weakest] if gains else None,
+        "caps": min(caps, default=None),
+        "covariate": covariate,
+        "covariate_strength": measured[covariate],
+    }
