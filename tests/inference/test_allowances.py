@@ -144,9 +144,36 @@ def test_overlap_is_poor_once_uneven_chances_cost_a_tenth_more_variance():
     assert found(0.150)[0] is None  # 1/(1 − 4·spread²) is 1.1 at 0.1508
     uneven, chances = found(0.151)
     assert uneven == pytest.approx(1 / chances)
-    assert found(0, [[0, 1], [0, 1], [0, 1], [0, 0]])[0][:, 1] == pytest.approx([3, 3, 3, 2])
+    assert found(0, [[0, 1], [0, 1], [0, 1], [0, 0]])[0][:, 1] == pytest.approx([5, 5, 5, 2])
     seldom = found(0, seen=Completed(ones, ones, np.array([1, 1, 1, 5.0]), 0 * ones))[0]
     assert seldom[3] == pytest.approx([2, 2 + (5 - 1) / 0.5**2])
+
+
+def test_the_scarcest_rows_among_whom_three_are_expected_share_one_error():
+    chance, ones = np.append(np.linspace(0.0001, 0.04, 400), np.full(1600, 0.6)), np.ones(2000)
+    seen, arms = Completed(ones, ones, ones, 0 * ones), np.arange(2000) % 2
+
+    def added(chance):
+        chances = np.column_stack([1 - chance, chance])
+        return (exposure(chances, 0 * chances, arms, seen) - 1 / chances)[:, 1]
+
+    assert added(chance) == pytest.approx(244 * (np.arange(2000) < 244))  # 244·245/2 is 29,890
+    for lowest, count in ((0.049, 10), (0.051, 0)):  # only under a tenth of the usual 0.5
+        rest = np.resize([0.3, 0.7], 1990)
+        assert added(np.append(np.full(10, lowest), rest)).max() == pytest.approx(count)
+
+
+def test_each_column_adjusted_for_adds_to_the_variance_if_probabilities_are_estimated():
+    x, y = np.random.default_rng(0).integers(2, size=(ROWS, 20)), np.resize([1.0, 2, 4], (ROWS, 1))
+    assert crossfit.cross_fit(x, ARMS, y).scores.residuals[0].crowding.tolist() == [20 / 300, 0.2]
+    assert (
+        crossfit.cross_fit(x, ARMS, y, probabilities=CHANCES).scores.residuals[0].crowding is None
+    )
+    scores = scores_of(np.resize([1.0, 1, 1, -1, -1], ROWS), crowding=np.array([0.1, 0.3]))
+    for against, degrees, share in ((None, 299, 0.1), (1, welch(100, 300), 0.3)):
+        both, found = margins(scores, 0, against)
+        error = found.errors.item() * (1 + share) ** 0.5
+        assert both == pytest.approx(documented(found, degrees, [0, 0], error=error))
 
 
 @pytest.mark.parametrize("name", ["poor_overlap", "log_normal_clusters", "weighted_clusters"])

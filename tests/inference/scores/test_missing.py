@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -7,7 +9,7 @@ from optpolicy.inference.scores.basis import Basis
 from optpolicy.inference.scores.crossfit import cross_fit
 from optpolicy.inference.scores.models import BuiltIn
 from optpolicy.inference.scores.outcomes import missing
-from optpolicy.inference.scores.outcomes.base import Split
+from optpolicy.inference.scores.outcomes.base import Split, least_chance
 from optpolicy.inference.scores.outcomes.missing import Missing, measured
 
 ROWS = 12_000
@@ -71,3 +73,25 @@ def test_that_test_is_pearsons_summed_over_the_arms():
     tables = (stats.contingency.crosstab(z[a::2], seen[a::2]).count for a in (0, 1))
     total = sum(stats.chi2_contingency(each, correction=False).statistic for each in tables)
     assert missing._unrelated(1.0 * z, seen, ARMS[:300]) == pytest.approx(stats.chi2.sf(total, 2))
+
+
+@pytest.mark.parametrize(("rows", "least"), [(4, 0.5), (900, 0.05), (10**6, 0.01)])
+def test_a_chance_of_being_seen_is_floored_by_the_size_of_its_arm(rows, least):
+    assert least_chance(rows, 0.5) == pytest.approx(least)
+
+
+@pytest.mark.parametrize(("fall", "shown"), [(5.9, False), (6.1, True)])
+def test_covariates_count_once_they_cut_the_squared_error_by_six_variances(
+    fall, shown, monkeypatch
+):
+    target = np.resize([1.0, -1], 100)
+    fitted = target * (1 - np.sqrt(1 - fall / 100))
+    monkeypatch.setattr(BuiltIn, "regress", lambda *_, **__: fitted[:, None, None])
+    assert split(100).models.predicts(target, np.ones(100, bool), split(100).folds) == shown
+
+
+def test_useless_covariates_leave_the_weights_of_a_small_trial_even():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(80, 8)), np.where(np.arange(80) < 20, np.nan, rng.normal(size=80))
+    found = Missing(y).complete(replace(split(80), models=BuiltIn(Basis.of(x))), [])
+    assert found.weights == pytest.approx(~np.isnan(y) / 0.75)

@@ -11,6 +11,7 @@ from optpolicy.inference.scores.crossfit import CrossFit
 IMPLAUSIBLE = 4.0  # standard errors in an arm's count: chance gives this once in 16,000
 CONTRADICTED = 1e-5  # the level of each other test of stated probabilities
 MOST_UNREACHED = 0.05  # of the people, for whom a model alone would have to speak
+FEWEST_UNREACHED = 20  # rows of an arm; the intervals allow for fewer
 
 _ESTIMATE_THEM = "Correct them, or leave --probabilities out to have them estimated."
 
@@ -86,7 +87,8 @@ def _check_overlap(fit: CrossFit, names: Sequence[str]) -> None:
 def _check_seen(fit: CrossFit, outcome: int, name: str, arms: Sequence[str]) -> None:
     weights = fit.scores.weighted(np.ones(len(fit.arms)))
     unreached = np.bincount(fit.arms, weights * fit.completed[outcome].unreachable)
-    shares = unreached / np.bincount(fit.arms, weights)
+    counts = np.bincount(fit.arms, fit.completed[outcome].unreachable)
+    shares = (counts >= FEWEST_UNREACHED) * unreached / np.bincount(fit.arms, weights)
     if shares.max() > MOST_UNREACHED:
         raise InputError(
             f"In arm {arms[int(shares.argmax())]!r}, {name!r} is hardly ever seen for some kinds "

@@ -52,18 +52,19 @@ class Policies(ABC):
             return estimates
         low, high = self.scores.span(outcome)
         span = (low, high) if against is None else (low - high, high - low)
-        allowances = self._allowances(outcome, against, estimates.means.clip(*span), differs)
+        allowances = self._allowances(outcome, against, replace(estimates, span=span), differs)
         return replace(estimates, allowances=allowances, span=span)
 
     def _allowances(
         self,
         outcome: int,
         against: IntArray | int | None,
-        means: FloatArray,
+        estimates: Estimates,
         differs: FloatArray | int,
     ) -> Allowances:
         own, support = self.scores.residuals[outcome], self.scores.supports[outcome]
         overall, units = self.student.degrees, support.units
+        means = estimates.means.clip(*estimates.span)
         if against is None:
             fall, rise = level_moves(own, support, means, self._mixed(support.steps))
             degrees = degrees_of_freedom(units, None, overall)
@@ -83,6 +84,11 @@ class Policies(ABC):
         for arm in np.argsort(-degrees):
             weakest[self._gives[arm]] = arm
         least = self._expected_errors(support.variances, against, len(means))
+        if own.crowding is not None:
+            crowding = self._mixed(own.crowding)
+            if against is not None:
+                crowding = np.maximum(crowding, own.crowding[against].mean())
+            least = np.maximum(least, estimates.errors) * np.sqrt(1 + crowding)
         return Allowances(rise, fall, least, weakest, degrees, overall)
 
     def _expected_errors(

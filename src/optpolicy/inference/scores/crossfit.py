@@ -104,11 +104,12 @@ def cross_fit(
     fitted = fitted._replace(probabilities=chances)
     received = chances[np.arange(len(codes)), codes]
     completed = [Completed(*own) for own in fitted.completed.T]
+    crowding = (x.shape[1] / np.bincount(codes)).clip(max=1) if estimated else None
     scores = Scores(
         doubly_robust(codes, fitted.completed[:, 0], fitted.predictions, received),
         groups,
         weights,
-        tuple(_residuals(own, k, codes, fitted) for k, own in enumerate(y)),
+        tuple(_residuals(own, k, codes, fitted, crowding) for k, own in enumerate(y)),
     )
     return CrossFit(
         scores.minimising() if lower_is_better else scores,
@@ -131,7 +132,9 @@ def _kinds(outcomes: Any) -> list[Outcome]:
     return kinds
 
 
-def _residuals(outcome: Outcome, k: int, arms: IntArray, fitted: Fitted) -> Residuals:
+def _residuals(
+    outcome: Outcome, k: int, arms: IntArray, fitted: Fitted, crowding: FloatArray | None
+) -> Residuals:
     own, completed = (np.arange(len(arms)), arms), Completed(*fitted.completed[:, :, k].T)
     values, span = outcome.values, outcome.span
     return Residuals(
@@ -142,6 +145,7 @@ def _residuals(outcome: Outcome, k: int, arms: IntArray, fitted: Fitted) -> Resi
         span,
         outcome.is_binary,
         exposure(fitted.probabilities, fitted.unassignable, arms, completed),
+        crowding,
     )
 
 

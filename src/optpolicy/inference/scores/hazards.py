@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.scores.models import BuiltIn, Loss
+from optpolicy.inference.scores.models import BuiltIn, Likelihood, Loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,21 +126,28 @@ def cox_models(
     """Return each fold's `usable` rows, and their hazard by a Cox model of the other folds.
 
     The baseline is that of all the rows. One from the other folds alone would give a row that
-    outlasts theirs a weight that no other row's offsets.
+    outlasts theirs a weight that no other row's offsets. Unless the covariates are shown to
+    matter, or the model is to be `unshrunk`, all risks are 1.
     """
     rows = np.flatnonzero(usable)
     weights = np.ones(len(rows)) if models.weights is None else models.weights[rows]
     everyone, residuals = RiskSets.of(exits.take(rows), weights), np.zeros((len(usable), 1))
-    residuals[rows, 0], found = everyone.residuals(), []
-    for fold, (_, model) in enumerate(
-        models.likelihoods(residuals, usable, folds, unshrunk=unshrunk)
-    ):
-        risks = np.ones(len(rows))
-        if not model.is_flat and exits.leaves[model.training].any():
-            sets = RiskSets.of(exits.take(model.training), model.weights)
-            share = float(model.weights @ sets.exits)
-            fitted, new = model.fit(sets.cox_loss(), np.zeros(1), share, rows)
-            risks = np.exp(new[0].clip(fitted.min(), fitted.max()))
-        held = folds[rows] == fold
-        found.append((rows[held], Hazard(everyone.curve(risks), risks[held])))
-    return found
+    residuals[rows, 0] = everyone.residuals()
+    risks = [np.ones(len(rows))] * (folds.max() + 1)
+    if unshrunk or models.predicts(residuals[:, 0], usable, folds):
+        fits = models.likelihoods(residuals, usable, folds, unshrunk=unshrunk)
+        risks = [_risks(model, exits, rows) for _, model in fits]
+    held = [folds[rows] == fold for fold in range(len(risks))]
+    return [
+        (rows[some], Hazard(everyone.curve(own), own[some]))
+        for some, own in zip(held, risks, strict=True)
+    ]
+
+
+def _risks(model: Likelihood, exits: Exits, rows: IntArray) -> FloatArray:
+    """Return some rows' relative risks, within the range of those that the model was fitted on."""
+    sets = RiskSets.of(exits.take(model.training), model.weights)
+    if not sets.exits.any():
+        return np.ones(len(rows))
+    fitted, new = model.fit(sets.cox_loss(), np.zeros(1), float(model.weights @ sets.exits), rows)
+    return np.exp(new[0].clip(fitted.min(), fitted.max()))

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.scores.basis import FREE, Basis, Term
+from optpolicy.inference.scores.basis import FREE, Basis
 from optpolicy.inference.scores.folds import members_of
 from optpolicy.inference.scores.ridge import PENALTIES
 from optpolicy.inference.scores.selection import Choice, Selection
 
 _MOST_TRAINING_ROWS = 200_000  # enough for a few hundred slopes, and a fit takes about a second
+PREDICTIVE = 6.0  # the fall in squared error out of fold, in variances, that noise seldom gives
 _PRECISION = 0.01  # of a standard error, at which the search for a likelihood's peak stops
 
 # From linear predictors [outputs, rows] to their mean loss, and its gradient.
@@ -31,19 +32,6 @@ class Likelihood:
     training: IntArray
     weights: FloatArray
 
-    @property
-    def is_flat(self) -> bool:
-        """Whether cross-validation found nothing: no term, and the strongest penalty on all."""
-        return self._penalty == PENALTIES[0] and not self._terms and self.leeway.max() == 1
-
-    @property
-    def _terms(self) -> list[Term]:
-        return list(dict.fromkeys(term for choice in self.choices for term in choice.terms))
-
-    @property
-    def _penalty(self) -> float:
-        return PENALTIES[np.sum([choice.losses for choice in self.choices], axis=0).argmin()]
-
     def fit(
         self, loss: Loss, intercepts: FloatArray, curvature: float, rows: IntArray
     ) -> tuple[FloatArray, FloatArray]:
@@ -55,12 +43,13 @@ class Likelihood:
         """
         from scipy.optimize import minimize
 
-        terms = self._terms
+        terms = list(dict.fromkeys(term for choice in self.choices for term in choice.terms))
         design, new = (
             np.hstack([self.basis.additive.take(own, axis=0), self.basis.products(terms, own)])
             for own in (self.training, rows)
         )
-        penalties = curvature * self._penalty / np.append(self.leeway, [FREE] * len(terms)) ** 2
+        penalty = PENALTIES[np.sum([choice.losses for choice in self.choices], axis=0).argmin()]
+        penalties = curvature * penalty / np.append(self.leeway, [FREE] * len(terms)) ** 2
         penalties[0] = 0
         hessian = curvature * design.T @ design / len(design) + np.diag(penalties)
         whitening = np.linalg.inv(np.linalg.cholesky(hessian))
@@ -120,6 +109,18 @@ class BuiltIn:
             fitted.clip(np.fmin.reduce(others), np.fmax.reduce(others), out=fitted)
             predictions[own] = fitted.transpose(2, 0, 1)
         return predictions
+
+    def predicts(self, target: FloatArray, usable: BoolArray, folds: IntArray) -> bool:
+        """Return whether the covariates are shown to predict a target in the `usable` rows."""
+        column = np.where(usable, target, np.nan)[:, None]
+        fitted = self.regress(column, usable - 1, folds, unshrunk=False)[usable, 0, 0]
+        weights = None if self.weights is None else self.weights[usable]
+        own = target[usable]
+        flat, left = (
+            np.average((own - each) ** 2, weights=weights)
+            for each in (np.average(own, weights=weights), fitted)
+        )
+        return bool(len(own) * (flat - left) > PREDICTIVE * flat)
 
     def classify(self, labels: IntArray, folds: IntArray) -> FloatArray:
         """Return [rows, labels] from a multinomial logistic regression. Label −1 is left out."""

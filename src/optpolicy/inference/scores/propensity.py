@@ -8,6 +8,8 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.inference.scores.outcomes.base import Completed
 
+SCARCE = 0.1  # of the usual chance: a row that is seen there stands for ten usual ones
+BARELY_REACHED = 3.0  # rows expected among the scarcest, who then have none once in twenty
 UNEVEN = 1.1  # the variance that uneven chances cost, over that of even ones, past which it counts
 _ROUNDING = 0.0101  # three arms typed as 0.33 each
 
@@ -70,8 +72,8 @@ def exposure(
 ) -> FloatArray | None:
     """Return [rows, arms], the expected square of each row's weight, if the weights are uneven.
 
-    The rare rows of great weight are usually absent from a sample, and so is their variance. Rows
-    that no weight reaches share the error of one model, so each counts as many times as they are.
+    The rare rows of great weight are usually absent from a sample, and so is their variance. That
+    of the rows which the weights barely reach is added to it.
     """
     chosen = arms[:, None] == np.arange(probabilities.shape[1])
     received = probabilities[chosen][:, None]
@@ -85,6 +87,21 @@ def exposure(
     costs = np.maximum(inverse.mean(axis=0) * usual, seen * squares / np.bincount(arms) ** 2)
     if costs.max() <= UNEVEN and not unreached.any() and not unassignable.any():
         return None
-    of_seeing = np.maximum(outcome.exposure, outcome.unreachable * unreached[arms])
-    of_arms = np.maximum(inverse, unassignable * unassignable.sum(axis=0))
+    of_seeing, of_arms = outcome.exposure.copy(), inverse.copy()
+    for arm, own in enumerate(chosen.T):
+        share = seen[arm] / own.sum()
+        of_seeing[own] += _shared_error(of_seeing[own], outcome.unreachable[own], share)
+        if not unstated:
+            of_arms[:, arm] += _shared_error(inverse[:, arm], unassignable[:, arm], usual[arm])
     return of_arms + chosen * (of_seeing[:, None] - 1) / received**2
+
+
+def _shared_error(inverse: FloatArray, floored: FloatArray, usual: float) -> FloatArray:
+    """Return their number for the rows that are barely reached, and 0 for the others.
+
+    One model speaks for all of them, so their errors add up, and do not average out.
+    """
+    scarce = np.sort(inverse[inverse * usual * SCARCE > 1])[::-1]
+    fewest = scarce[np.cumsum(1 / scarce) <= BARELY_REACHED].min(initial=np.inf)
+    barely = np.maximum(floored, inverse >= fewest)
+    return barely * barely.sum()

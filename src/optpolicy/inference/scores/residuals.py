@@ -38,7 +38,8 @@ class Residuals:
 
     Both are 0 where y was not seen. `exposure` [rows, arms], where overlap is poor, is the expected
     square of the leverage. `extremes` are the ends of the outcome's `span`, or else of the values
-    seen. A `binary` outcome takes no others.
+    seen. A `binary` outcome takes no others. `crowding`, where the arms' probabilities are
+    estimated, is each arm's ratio of columns adjusted for to rows.
     """
 
     arms: IntArray
@@ -48,6 +49,7 @@ class Residuals:
     span: tuple[float, float] = UNBOUNDED
     binary: bool = False
     exposure: FloatArray | None = None
+    crowding: FloatArray | None = None
 
     def take(self, rows: IntArray | BoolArray) -> Self:
         """Return some rows."""

@@ -118,10 +118,12 @@ def _within(words: Wording) -> str:
 
 
 def _usual(words: Wording) -> Answer:
-    usual = words.summary["decision"]["usual"]
+    usual, nothing = words.summary["decision"]["usual"], "Nothing"
+    if words.summary["decision"]["caps"]:
+        nothing = f"It is certified to {_asked(words)}, and nothing else that is certified"
     return Answer(
         f"Recommendation: keep to {words.reference}.",
-        f"Nothing{_within(words)} is shown to do better on {words.name(words.primary)}. "
+        f"{nothing} is shown to do better on {words.name(words.primary)}. "
         f"{_no_gain(words)} {_SIDE_BY_SIDE}",
         _contenders(words, usual),
         _sureness(words),

@@ -15,6 +15,14 @@ FLOOR = 0.02  # of the usual chance, so that no row weighs more than 50 usual on
 UNBOUNDED = (-np.inf, np.inf)
 
 
+def least_chance(rows: int, usual: float) -> float:
+    """Return the least chance of being seen that a weight may rest on, in an arm of so many rows.
+
+    A small arm cannot tell who is very likely to be lost, and one such guess would swamp it.
+    """
+    return usual * min(max(FLOOR, 3 / rows**0.5), 1)
+
+
 class Completed(NamedTuple):
     """`values` have no NaN, and have the outcome's mean given the arm and the covariates.
 

@@ -12,10 +12,9 @@ import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.inference.scores.hazards import Exits, Hazard, RiskSets, cox_models
-from optpolicy.inference.scores.outcomes.base import FLOOR, Completed, Outcome, Split
+from optpolicy.inference.scores.outcomes.base import FLOOR, Completed, Outcome, Split, least_chance
 
 LEAST_FOLLOWED = 0.05  # the chance of lasting uncensored to the horizon: one row stands for 20
-LARGEST_WEIGHT = 100.0  # five times that, for the people most likely to be censored
 _STEPS = 50  # of Q in time, each over 2% of the rows; only the error in L multiplies what is lost
 _CURVE_POINTS = 201  # steps of about three pixels
 
@@ -107,21 +106,25 @@ class Censored(Outcome):
         for arm in np.unique(arms[~self.seen]):
             own = arms == arm
             losses = cox_models(split.models, self._losses, own, split.folds, unshrunk=False)
-            informative = sum((loss.risks != 1).any() for _, loss in losses) > len(losses) / 2
+            informative = any((loss.risks != 1).any() for _, loss in losses)
             causes = [
                 cox_models(split.models, Exits(self.end, each), own, split.folds, informative)
                 for each in self.causes
             ]
+            for some, loss in losses:
+                throughout[some] = np.exp(-loss.risks * loss.baseline.totals[-1])
+            usual = throughout[own].mean()
+            floors[own], most = FLOOR * usual, 1 / least_chance(own.sum(), usual)
             for fold, (some, loss) in enumerate(losses):
                 hazards = [each[fold][1] for each in causes]
-                values[some], lasting[some] = self.take(some).transformed(hazards, loss)
-                throughout[some] = np.exp(-loss.risks * loss.baseline.totals[-1])
-            floors[own] = FLOOR * throughout[own].mean()
+                values[some], lasting[some] = self.take(some).transformed(hazards, loss, most)
         unreachable = (throughout < floors).astype(float)
         return Completed(values, self.seen / lasting, np.ones(rows), unreachable)
 
-    def transformed(self, causes: Sequence[Hazard], loss: Hazard) -> tuple[FloatArray, FloatArray]:
-        """Return Y°, and each row's chance L of lasting as long as it did uncensored.
+    def transformed(
+        self, causes: Sequence[Hazard], loss: Hazard, most: float = np.inf
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return Y°, and each row's chance L of lasting uncensored as it did, at least 1/`most`.
 
         The sum of λ(t)/L(t) over a step of Q is the rise of 1/L, so that part needs no grid.
         """
@@ -129,7 +132,7 @@ class Censored(Outcome):
         grid = np.union1d([0, self.horizon], times[:: max(-(-len(times) // _STEPS), 1)])
         expected, end, seen, curve = self.expected(grid, causes), self.end, self.seen, loss.baseline
         hazard = np.where(seen, curve.at(end, "left"), curve.at(end))
-        last = np.minimum(loss.risks * hazard, np.log(LARGEST_WEIGHT))
+        last = np.minimum(loss.risks * hazard, np.log(most))
         weights = np.exp(np.minimum(np.outer(loss.risks, curve.at(grid, "left")), last[:, None]))
         step = np.searchsorted(grid[1:-1], end, "right")
         value = np.where(seen, self.values, expected[np.arange(len(end)), step])

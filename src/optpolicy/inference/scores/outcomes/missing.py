@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.scores.models import BuiltIn
-from optpolicy.inference.scores.outcomes.base import FLOOR, Completed, Outcome, Split
+from optpolicy.inference.scores.outcomes.base import FLOOR, Completed, Outcome, Split, least_chance
 from optpolicy.inference.scores.outcomes.plain import Plain
 
 SPARE_SHARE = 0.02  # of the values seen: setting aside so many widens an interval by 1%
@@ -69,20 +69,27 @@ def _unrelated(column: FloatArray, seen: BoolArray, arms: IntArray) -> float:
 
 
 def _augmented(before: Completed, among: BoolArray, split: Split, models: BuiltIn) -> Completed:
-    """Return μ + R·(y − μ)/q `among` some rows, and NaN elsewhere. R is 1 where y is known."""
+    """Return μ + R·(y − μ)/q `among` some rows, and NaN elsewhere. R is 1 where y is known.
+
+    Unless the predictors are shown to tell who lacks y, q is each arm's share and μ may shrink.
+    """
     arms, known = split.arms, among & ~np.isnan(before.values)
+    chances, (floors, least), informative = np.ones(len(arms)), np.zeros((2, len(arms))), False
+    for arm in np.unique(arms[among & ~known]):
+        own = among & (arms == arm)
+        weights = None if models.weights is None else models.weights[own]
+        chances[own] = usual = np.average(known[own], weights=weights)
+        floors[own], least[own] = FLOOR * usual, least_chance(own.sum(), usual)
+        if models.predicts(known.astype(float), own, split.folds):
+            chances[own] = models.classify(np.where(own, known, -1), split.folds)[own, 1]
+            informative = True
     means = models.regress(
         np.where(known, before.values, np.nan)[:, None],
         np.where(known, arms, -1),
         split.folds,
-        unshrunk=True,
+        unshrunk=informative,
     )[np.arange(len(arms)), arms, 0]
-    chances, floors = np.ones(len(arms)), np.zeros(len(arms))
-    for arm in np.unique(arms[among & ~known]):
-        own = among & (arms == arm)
-        chances[own] = models.classify(np.where(own, known, -1), split.folds)[own, 1]
-        floors[own] = FLOOR * known[own].mean()
-    inverse = 1 / np.maximum(chances, floors)
+    inverse = 1 / np.maximum(chances, least)
     values = means + np.where(known, before.values - means, 0) * inverse
     return Completed(
         np.where(among, values, np.nan),
