@@ -12,7 +12,7 @@ def anchors(page):
 
 
 def test_every_link_leads_somewhere(root):
-    for page in [root / "README.md", *root.glob("docs/**/*.md")]:
+    for page in [*root.glob("*.md"), *root.glob("docs/**/*.md")]:
         text = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", text):
             target = page.parent / path if path else page

@@ -145,6 +145,9 @@ def test_real_trials(follow):
     quitters = [names[key].to_dict()["arms"]["quit"]["everyone"] for key in ("deaths", "gained")]
     assert quitters[0]["death"]["estimate"] == pytest.approx(0.19, abs=0.01)
     assert quitters[1]["death"]["estimate"] == pytest.approx(quitters[0]["death"]["estimate"])
+    changes = names["relapses"].to_dict()["arms"]["1"]["against"]["0"]
+    assert changes["no relapse"]["interval"][0] > 0
+    assert changes["no relapse (competing: died)"]["interval"][1] < 0
     assert "intensive 1 + default 0" in names["people"].to_dict()["arms"]
     assert "still free of the event" in Path("survival.html").read_text(encoding="utf-8")
 

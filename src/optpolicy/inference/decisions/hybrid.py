@@ -23,18 +23,19 @@ _NO_COVARIANCE = 1e-9  # in units of the primary outcome's typical error: roundi
 
 @dataclass(frozen=True, eq=False)
 class Chosen:
-    """A `policy`, and whether it `stays` the choice if the means of these `outcomes` are moved."""
+    """A `policy`, whose choice reads the means of these `outcomes`.
+
+    `along` takes slopes of those means and the longest move, and returns the test of whether the
+    policy is still chosen after a move of x.
+    """
 
     policy: OnePolicy
     outcomes: Sequence[int]
-    stays: Callable[[Mapping[int, FloatArray]], bool]
+    along: Callable[[Mapping[int, FloatArray], float], Callable[[float], bool]]
 
     def room(self, slopes: Mapping[int, FloatArray], most: float) -> tuple[float, float]:
         """Return how far the means can move along the slopes, either way, and leave it chosen."""
-
-        def stays(x: float) -> bool:
-            return self.stays({outcome: x * own for outcome, own in slopes.items()})
-
+        stays = self.along(slopes, most)
         return _edge(stays, -most), _edge(stays, most)
 
 

@@ -1,11 +1,11 @@
 """The ladder of verdicts, as a function of the estimates. Caps only remove candidates from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from optpolicy.common.arrays import BoolArray, FloatArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
 
 Verdict = Literal[
@@ -55,6 +55,10 @@ class Ladder:
             usual,
             ROUNDING * evidence.primary.unit,
         )
+
+    def among(self, policies: IntArray) -> "Ladder":
+        """Return the ladder of some policies, which begin with all the arms."""
+        return replace(self, means=self.means[policies], rules=self.rules[:, policies])
 
     def best(self, among: BoolArray, shift: FloatArray | float = 0.0) -> int:
         """Return the simplest of the policies with the best estimate."""

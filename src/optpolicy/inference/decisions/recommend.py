@@ -94,12 +94,22 @@ def _chosen(
     leads = ladder.means[policy] - ladder.means
     spaced = ladder.means[policy] - np.maximum(leads, least_lead(evidence))
     behind = (leads >= -ladder.tie) & (np.arange(len(leads)) != policy)
-    ladder = replace(ladder, means=np.where(behind, spaced, ladder.means))
-    return Chosen(
-        OnePolicy(evidence.scores, evidence.catalogue.picks(policy)),
-        sorted({0, *(cap.outcome for cap in caps)}),
-        lambda shifts: ladder.climb(safe_after(shifts), shifts[0]).policy == policy,
-    )
+    means = np.where(behind, spaced, ladder.means)
+
+    def along(slopes: Mapping[int, FloatArray], most: float) -> Callable[[float], bool]:
+        matters = leads <= most * np.abs(slopes[0] - slopes[0][policy]) + ladder.tie
+        matters[: evidence.scores.arms] = True  # no other rule can catch up with it
+        near = np.flatnonzero(matters)
+        fewer, own = replace(ladder, means=means).among(near), np.searchsorted(near, policy)
+
+        def stays(x: float) -> bool:
+            safe = safe_after({cap.outcome: x * slopes[cap.outcome] for cap in caps})
+            return bool(fewer.climb(safe[near], x * slopes[0][near]).policy == own)
+
+        return stays
+
+    one = OnePolicy(evidence.scores, evidence.catalogue.picks(policy))
+    return Chosen(one, sorted({0, *(cap.outcome for cap in caps)}), along)
 
 
 def _tolerated(
