@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - causaldata>=0.1.5
+      - charset-normalizer>=3.4
       - clarabel>=0.10
       - cvxpy>=1.6
       - jinja2>=3.1
@@ -17,7 +18,7 @@ dependencies:
       - pandas>=2.2
       - pyarrow>=23
       - pydantic>=2.10
-      - pyreadstat>=1.2.8
+      - pyreadstat>=1.3.6
       - pyyaml>=6.0
       - rich>=13.9
       - scikit-learn>=1.6

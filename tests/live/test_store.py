@@ -91,8 +91,8 @@ def test_a_kill_at_any_moment_loses_nothing_and_counts_nothing_twice(command):
 
 
 @pytest.mark.parametrize("fatal", [False, True])
-def test_a_file_that_cannot_grow_loses_nothing(experiment, command, fatal):
-    """If `fatal`, the kernel kills the process inside a write, the last time inside its commit."""
+def test_a_file_that_cannot_grow_loses_nothing(command, fatal):
+    """If `fatal`, the kernel kills the process inside a write, the last time after its commit."""
     work, check_and_rewind = command
 
     def limited(size):
@@ -101,12 +101,13 @@ def test_a_file_that_cannot_grow_loses_nothing(experiment, command, fatal):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
         work()
 
-    saved = experiment.path.read_bytes()
-    for size in (1000, work.bytes // 2, work.bytes - 1):
+    for size in (1000, 40_000):
         assert ended(child(limited, size)) == (-signal.SIGXFSZ if fatal else 2)
-        half_written = experiment.path.read_bytes() != saved
         assert not check_and_rewind()
-    assert half_written or not fatal
+    # The write-ahead log may now take the commit, while the file cannot take the log.
+    code = ended(child(limited, work.bytes - 1))
+    took_effect = check_and_rewind()
+    assert code == (-signal.SIGXFSZ if fatal else 0 if took_effect else 2)
 
 
 def test_commands_at_once_assign_and_count_each_unit_once(shop, experiment):
@@ -151,7 +152,7 @@ def test_a_killed_start_leaves_the_name_free(shop):
     assert shop.start(shop.folder / "one.db").status().assigned == 0
 
 
-@pytest.mark.parametrize("name", ["taken.db", "taken.db-journal"])
+@pytest.mark.parametrize("name", ["taken.db", "taken.db-journal", "taken.db-wal"])
 def test_new_never_overwrites(shop, name):
     (shop.folder / name).write_text("mine")
     with pytest.raises(InputError, match=f"{name} exists already"):

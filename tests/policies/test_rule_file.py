@@ -229,7 +229,7 @@ def test_the_command_agrees_with_the_rule(tmp_path):
     assert Reader.open(tmp_path / "arms.csv", READING).table.text("arm").tolist() == expected
     assert command(file, table).stdout == (tmp_path / "arms.csv").read_text()
     assert command(file, "--sql").stdout == rule.sql() + "\n"
-    with pytest.raises(InputError, match="the table itself"):
+    with pytest.raises(InputError, match="would overwrite"):
         command(file, table, "--out", table)
 
 
@@ -237,7 +237,7 @@ def test_the_command_knows_its_table_under_the_home_folder(tmp_path, monkeypatch
     monkeypatch.setenv("HOME", str(tmp_path))
     table, text = tmp_path / "people.csv", "age,site,dose,weight\n70,Oslo,1,50\n"
     table.write_text(text)
-    with pytest.raises(InputError, match="the table itself"):
+    with pytest.raises(InputError, match="would overwrite"):
         command(STORED, "~/people.csv", "--out", table)
     command(STORED, table, "--out=~/arms.csv")
     assert table.read_text() == text

@@ -161,10 +161,9 @@ def test_unused_columns_are_not_loaded_and_refuse_nothing(tmp_path):
         reader = read(source, ["X"])
         assert list(reader.table.frame.columns) == ["n", "x"]
         assert list(reader.numbers("x")) == [1, 2]
-    with pytest.raises(InputError, match="--encoding cp1252"):
-        read(tmp_path / "t.csv", ["n"])
-    with pytest.raises(InputError, match=r"no column 'é'.*--encoding cp1252"):
-        read(tmp_path / "t.csv", ["é"]).numbers("é")
+    assert read(tmp_path / "t.csv", ["x"], format={"encoding": "utf-8"}).warnings == []
+    with pytest.raises(InputError, match=r"no column 'é'.*--encoding"):
+        read(tmp_path / "t.csv", ["é"], format={"encoding": "utf-8"})
 
 
 @pytest.mark.parametrize("ids", [range(7, 9), [2**60 + 1, 5]])

@@ -69,9 +69,8 @@ def test_files_as_people_save_them_read_like_the_clean_one(read, content):
 @pytest.mark.parametrize(
     ("content", "advice", "layout"),
     [
-        ("My trial\n\n" + CLEAN, "--skip-rows 2", {"skip_rows": 2}),
-        ("My trial,,,\n" + CLEAN, "--skip-rows 1", {"skip_rows": 1}),
-        (CLEAN.encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
+        ("A note\n" * 60 + CLEAN, "--skip-rows 60", {"skip_rows": 60}),
+        (CLEAN.encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}),
         (CLEAN.replace(",", ":"), "--separator", {"separator": ":"}),
     ],
 )
@@ -79,12 +78,6 @@ def test_the_option_that_a_message_names_mends_the_file(read, content, advice, l
     with pytest.raises(InputError, match=advice):
         assert_clean(read(content))
     assert_clean(read(content, **layout))
-
-
-def test_the_header_is_found_below_a_title_whatever_the_separator(tmp_path):
-    (tmp_path / "trial.csv").write_text("My trial\n" + GERMAN)
-    with pytest.raises(InputError, match="--skip-rows 1"):
-        read_table(tmp_path / "trial.csv", wanted=["arm"])
 
 
 def test_a_later_sheet_with_a_title(tmp_path):
@@ -95,9 +88,8 @@ def test_a_later_sheet_with_a_title(tmp_path):
         book.sheets["Data"]["A1"] = "My trial"
     with pytest.raises(InputError, match="--sheet"):
         read_table(path).column("arm")
-    with pytest.raises(InputError, match="--skip-rows 2"):
-        read_table(path, TableFormat(sheet="Data")).column("arm")
-    assert_clean(read_table(path, TableFormat(sheet="Data", skip_rows=2)))
+    for skipped in 0, 2:
+        assert_clean(read_table(path, TableFormat(sheet="Data", skip_rows=skipped)))
 
 
 @pytest.mark.parametrize("cell", ["1,234", "1.234"])
@@ -183,16 +175,6 @@ def test_a_name_may_run_over_two_lines(read):
 def test_arabic_and_persian_digits_are_numbers_and_not_categories():
     arabic, persian = "\u0664\u0665\u066b\u0665", "\u06f3\u06f0"
     assert list(Table(pd.DataFrame({"age": [arabic, persian]})).covariate("age")) == [45.5, 30]
-
-
-@pytest.mark.parametrize("cell", ["{} kg", "${}.50", "{}%"])
-def test_numbers_with_units_never_become_many_categories(read, cell):
-    def column(count):
-        return read("x,y\n" + "".join(f"{cell.format(40 + i)},1\n" for i in range(count)))
-
-    with pytest.raises(InputError, match="Remove its units"):
-        column(11).covariate("x")
-    assert len(column(3).covariate("x").cat.categories) == 3
 
 
 @pytest.mark.parametrize(

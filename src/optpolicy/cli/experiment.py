@@ -24,6 +24,7 @@ def _argument(metavar: str, description: str) -> Any:
 _File = Annotated[Path, _argument("FILE", "The experiment's SQLite file.")]
 _Units = Annotated[Path, _argument("UNITS", "A table with id and the covariates.")]
 _Rewards = Annotated[Path | None, _argument("[REWARDS]", "A table with id and outcomes.")]
+_Copy = Annotated[Path, _argument("COPY", "A file that does not exist yet.")]
 _Contexts = Annotated[
     Path | None, typer.Option(help="Past covariates, which fix the cut points.", metavar="TABLE")
 ]
@@ -80,3 +81,10 @@ def status(file: _File, report: _Report = None, as_json: Json = False) -> None:
 def export(file: _File, out: _Out) -> None:
     """Write the whole log: every unit with its covariates, probabilities and reward."""
     print(f"Wrote {len(optpolicy.Experiment(file).export(out=out)):,} units to {out}.")
+
+
+@app.command()
+def backup(file: _File, copy: _Copy) -> None:
+    """Copy the experiment safely, even while other commands run."""
+    optpolicy.Experiment(file).backup(copy)
+    print(f"Wrote {copy}.")

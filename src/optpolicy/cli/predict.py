@@ -12,7 +12,7 @@ from optpolicy.cli.flags import PER_TABLE, with_flags
 from optpolicy.cli.options import Json
 from optpolicy.common.errors import InputError
 from optpolicy.common.flags import items
-from optpolicy.common.user_files import same_file, user_path
+from optpolicy.common.user_files import check_output, refuse_overwriting, user_path
 from optpolicy.common.validation import validate
 from optpolicy.tables.labels import harmless, name_key
 from optpolicy.tables.options import ColumnOptions
@@ -29,6 +29,13 @@ _Keep = Annotated[
     list[str] | None, typer.Option(help="Columns to copy. Default: id, if any.", metavar="COL,...")
 ]
 _Sql = Annotated[bool, typer.Option("--sql", help="Print the rule as SQL; it needs no table.")]
+_Dialect = Annotated[
+    str | None,
+    typer.Option(help="sqlite (the default), duckdb, postgres or mysql.", metavar="NAME"),
+]
+_SqlTable = Annotated[
+    str | None, typer.Option(help="The table that the SQL's columns are in.", metavar="NAME")
+]
 _Trust = Annotated[
     bool, typer.Option("--trust-model", help="Open a score's pickled model, which can run code.")
 ]
@@ -41,6 +48,8 @@ def predict(
     out: _Out = None,
     keep: _Keep = None,
     sql: _Sql = False,
+    dialect: _Dialect = None,
+    sql_table: _SqlTable = None,
     trust_model: _Trust = False,
     as_json: Json = False,
     *,
@@ -56,10 +65,14 @@ def predict(
     if sql == (table is not None) or (sql and out):
         raise InputError("Give a table to apply the rule to, or else --sql alone.")
     if table is None:
-        print(json.dumps({"sql": rule.sql()}) if as_json else rule.sql())
+        expression = rule.sql(sql_table, dialect or "sqlite")
+        print(json.dumps({"sql": expression}) if as_json else expression)
         return
-    if out and (out.suffix.lower() != ".csv" or same_file(out, table)):
-        raise InputError(f"The output {out} must end in .csv, and must not be the table itself.")
+    if dialect or sql_table:
+        raise InputError("--dialect and --sql-table go with --sql.")
+    if out:
+        refuse_overwriting(out, file, table)
+        check_output(user_path(out), "The output", ".csv")
     rows, remarks = _assigned(rule, table, reading, items(keep or []))
     if out:
         write_csv(rows, user_path(out))
@@ -80,15 +93,19 @@ def _assigned(
     """Return each row's arm beside the kept columns or else its number, and any warnings."""
     import pandas as pd
 
+    from optpolicy.tables.ids import ID
     from optpolicy.tables.reader import Reader
 
-    layout = reading.format.model_copy(update={"decimal": rule.reading.format.decimal})
+    layout = reading.format.model_copy(update=rule.reading.format.of_numbers)
     needed = [*keep, *rule.sources]
     wanted = [*needed, "id"] if needed else None  # a table with none of the wanted ones is refused
     table = Reader.open(path, ColumnOptions(format=layout), wanted).table
     keep = keep or [name for name in table.names if name_key(name) == "id"]
     if "arm" in map(name_key, keep):
         raise InputError("The rule's answers go in the column 'arm', so that one cannot be kept.")
+    for name in keep:
+        if ID.fullmatch(name_key(name)):
+            table.check_ids(name)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
         arms = pd.Index(rule.arms)[rule.choices(rule.read(table))]

@@ -16,7 +16,14 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises for ~nobody)
 
 
-def same_file(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> bool:
+def refuse_overwriting(output: str | os.PathLike[str], *inputs: object) -> None:
+    """Refuse an output that is one of the inputs, by any name. Those that are no paths are safe."""
+    for other in inputs:
+        if isinstance(other, str | os.PathLike) and _same_file(output, other):
+            raise InputError(f"Writing {output} would overwrite {other}. Choose another name.")
+
+
+def _same_file(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> bool:
     """Whether both name one file. One that is not there, or cannot be reached, is like no other."""
     try:
         return user_path(first).samefile(user_path(second))

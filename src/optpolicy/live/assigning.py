@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.live.batches import end_batch, end_due_batch, shifted
+from optpolicy.live.ids import logged_ids, spellings
 from optpolicy.live.inputs import read_ids, refuse
 from optpolicy.live.kind import Plan
 from optpolicy.live.learning import ACTIONS, Driver, stream
@@ -26,7 +27,8 @@ _GROWTH = 0.1
 
 def assign_units(log: Log, reader: Reader) -> pd.DataFrame:
     """Return each row's id, action and probability. The new ids make up one batch."""
-    ids, covariates = read_ids(reader.table), log.layout.grid.read(reader)
+    typed, covariates = read_ids(reader.table), log.layout.grid.read(reader)
+    ids = logged_ids(log, reader.table, typed)
     if not ids.is_unique:
         distinct = ~covariates.assign(id=ids).duplicated()
         clashing = ids.isin(ids[distinct][ids[distinct].duplicated()])
@@ -38,15 +40,17 @@ def assign_units(log: Log, reader: Reader) -> pd.DataFrame:
     if len(new):
         _add_batch(log, new.tolist(), covariates.loc[new.index])
         found = log.find(ids.tolist(), columns)
-    return pd.DataFrame({"id": ids.array, **given(log, found.sort_index())})
+    return pd.DataFrame({"id": typed.array, **given(log, found.sort_index())})
 
 
 def assign_unit(log: Log, unit: Mapping[str, Any]) -> Any:
     """Return one unit's action. A new id joins the open batch."""
     layout = log.layout
-    name, values = read_unit(unit, layout.grid, log.settings)
-    action = log.value("SELECT action FROM units WHERE id = ?", name)
-    if action is None:
+    typed, values = read_unit(unit, layout.grid, log.settings)
+    for name in spellings(typed):
+        if (action := log.value("SELECT action FROM units WHERE id = ?", name)) is not None:
+            break
+    else:
         batch = end_due_batch(log) or _open_next(log)
         bins = [each.bin(value) for each, value in zip(layout.grid.covariates, values, strict=True)]
         rng = stream(log, batch.batch, ACTIONS, batch.units)

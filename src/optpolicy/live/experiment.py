@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from optpolicy.common.errors import InputError
-from optpolicy.common.user_files import same_file, user_path, written
+from optpolicy.common.user_files import refuse_overwriting, user_path, written
 from optpolicy.common.validation import validate
 from optpolicy.live.assigning import assign_unit, assign_units
 from optpolicy.live.batches import close_batches, end_batch, end_due_batch, write_off_stragglers
@@ -22,7 +22,7 @@ from optpolicy.live.learning import Driver, count_ready_batches
 from optpolicy.live.recording import Receipt, record_outcomes
 from optpolicy.live.settings import Closing
 from optpolicy.live.standing import read_progress
-from optpolicy.live.store.file import created, transaction
+from optpolicy.live.store.file import back_up, created, transaction
 from optpolicy.live.store.log import Columns, Log
 from optpolicy.live.store.migration import opened
 from optpolicy.tables.files import draft_csv
@@ -40,9 +40,9 @@ class Experiment:
     The object holds nothing but the path. Each method is one transaction, so any number of objects
     and processes may share the file. A mistake raises `InputError` and changes nothing.
 
-    A table is a data frame or a file's path. `format` takes the keys `separator`, `decimal`,
-    `encoding`, `skip_rows` and `sheet`. `missing` lists codes for a missing value, for all columns
-    or by column; those given to `new` hold for every later table too.
+    A table is a data frame or a file's path. `format` says how it is laid out, with the keys that
+    docs/guide/tables.md lists. `missing` lists codes for a missing value, for all columns or by
+    column; those given to `new` hold for every later table too.
     """
 
     def __init__(self, path: File) -> None:
@@ -95,7 +95,8 @@ class Experiment:
         assigned = self._produce(lambda log: assign_units(log, reader), out, units)
         caution(reader.warnings)
         if isinstance(units, pd.DataFrame):  # so that the result joins with the caller's frame
-            return assigned.set_axis(units.index).assign(id=reader.table.column("id").array)
+            ids = reader.table.column("id")
+            return assigned.set_axis(ids.index).assign(id=ids.array)
         return assigned
 
     def assign_one(self, unit: Mapping[str, Any]) -> Any:
@@ -137,7 +138,7 @@ class Experiment:
             raise InputError("Give a table of rewards, or a batch to close.")
         reader = None
         if rewards is not None:
-            reader = self._open(rewards, missing, format, lambda layout: layout.outcomes)
+            reader = self._open(rewards, missing, format, lambda own: [*own.outcomes, own.action])
         with opened(self.path, write=True) as log:
             receipt = record_outcomes(log, reader, bool(amend)) if reader else Receipt()
             end_due_batch(log)
@@ -160,7 +161,7 @@ class Experiment:
         with opened(self.path) as log:
             driver = Driver.resume(log)
             progress = read_progress(driver)
-        status = driver.kind.status(progress)  # outside the transaction, which holds up writers
+        status = driver.kind.status(progress)
         if report is not None:
             with _output(report, ".html", [self.path]) as draft:
                 draft.write_text(driver.kind.report(status), encoding="utf-8")
@@ -169,6 +170,10 @@ class Experiment:
     def export(self, *, out: File | None = None) -> pd.DataFrame:
         """Return the whole log, and write it to the CSV file `out` if one is named."""
         return self._produce(export_log, out)
+
+    def backup(self, path: File) -> None:
+        """Write a whole copy of the store to a new file. Other commands may run meanwhile."""
+        back_up(self.path, user_path(path).absolute())
 
     def _open(
         self,
@@ -203,9 +208,7 @@ class Experiment:
 def _output(file: File, suffix: str, precious: list[Source | None]) -> AbstractContextManager[Path]:
     """Return the writing of an output that overwrites nothing precious."""
     out = user_path(file)
-    for other in precious:
-        if isinstance(other, str | PathLike) and same_file(out, other):
-            raise InputError(f"Writing {out} would overwrite {other}. Choose another name.")
+    refuse_overwriting(out, *precious)
     if out.suffix.lower() != suffix or os.path.isdir(out):  # noqa: PTH112 (pathlib can raise)
         raise InputError(f"The output {out} must be a file whose name ends in {suffix}.")
     return written(out, " It is safe to try again.")

@@ -10,6 +10,7 @@ from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.live.kind import Layout
 from optpolicy.live.settings import MAX_COVARIATES, RESERVED, Settings, logged_columns
+from optpolicy.policies.rare import MOST_LEVELS, pooled, pooling_notes, rare_labels
 from optpolicy.tables.columns import Table
 from optpolicy.tables.labels import ERROR_CELL, MISSING_WORDS, fold, name_key
 from optpolicy.tables.options import EVERY_COLUMN
@@ -42,12 +43,11 @@ def refuse(table: Table, *faults: tuple[BoolArray, str]) -> None:
 
 
 def read_ids(table: Table) -> pd.Series:
-    """Return the ids as text, indexed by position."""
+    """Return the ids as they are typed, indexed by position."""
+    table.check_ids("id")
     ids = table.text("id").astype(str).reset_index(drop=True)
-    footer = (ids.index == len(ids) - 1) & (fold(ids.iloc[-1]) in ("total", "grand total"))
     refuse(
         table,
-        (footer, "The last row is a total, not a unit"),
         ((ids == "").to_numpy(), "The id is empty"),
         ((ids.str.len() > MAX_ID_LENGTH).to_numpy(), f"The id is over {MAX_ID_LENGTH} characters"),
         (ids.str.contains(CONTROL).to_numpy(), "The id has a line break or control code"),
@@ -72,7 +72,12 @@ def read_past(reader: Reader, settings: Settings) -> pd.DataFrame:
     for name in [*settings.missing, *settings.categorical, *settings.as_typed]:
         if name != EVERY_COLUMN and name_key(name) not in taken:
             table.name(name)
-    return pd.DataFrame({name: reader.covariate(name).array for name in names})
+    past = pd.DataFrame({name: reader.covariate(name).array for name in names})
+    # A short list may show each region once, and many more people will share it.
+    long = {name: column for name, column in past.items() if column.nunique() > MOST_LEVELS}
+    common = past.assign(**{name: pooled(own, rare_labels(own)) for name, own in long.items()})
+    caution(pooling_notes(past, common))
+    return common
 
 
 def read_outcomes(reader: Reader, layout: Layout) -> FloatArray:
@@ -96,6 +101,7 @@ def strange_columns(table: Table, layout: Layout) -> list[str]:
 
 def _read_outcome(reader: Reader, name: str) -> FloatArray:
     table, codes = reader.table, reader.options.missing_codes(name)
+    reader.check_answers(name)
     values, column = table.numbers(name, codes).to_numpy(), table.text(name)
     declared = {"", *map(fold, codes)}
     for word in column[np.isnan(values)].unique():

@@ -8,13 +8,22 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.live.batches import ROUNDING, tally_gaps
+from optpolicy.live.ids import logged_ids
 from optpolicy.live.inputs import read_ids, read_outcomes, refuse, strange_columns
+from optpolicy.live.kind import Layout
 from optpolicy.live.learning import Driver, revise
 from optpolicy.live.store.log import Log, clock
-from optpolicy.tables.columns import Table
+from optpolicy.policies.fitted.rule import position
+from optpolicy.tables.labels import MISSING_WORDS, fold, name_key
 from optpolicy.tables.reader import Reader
+from optpolicy.tables.synonyms import synonyms, unpadded
 
 _MANGLED = " (a spreadsheet rewrites ids such as 007 or 1e5 unless the column is imported as text)"
+_CONTRADICTED = (
+    "The {0} is not the one assigned (check the ids; if they are right, remove the column {0!r}, "
+    "and each outcome counts for what was assigned)"
+)
+_HALF_A_CENT = 0.00501  # by which a price may have been rounded for the customer
 
 
 @dataclass(frozen=True)
@@ -52,14 +61,16 @@ def record_outcomes(log: Log, reader: Reader, amend: bool) -> Receipt:
 
     With `amend`, each of them counts in the place of whatever did before.
     """
-    ids, given = read_ids(reader.table), read_outcomes(reader, log.layout)
+    ids = logged_ids(log, reader.table, read_ids(reader.table))
+    given = read_outcomes(reader, log.layout)
     columns = log.columns.outcomes
     late_columns = [f"late_{each}" for each in columns]
-    rows = log.find(ids.tolist(), ["unit", "batch", *columns, *late_columns]).reindex(ids.index)
+    rows = log.find(ids.tolist(), ["unit", "batch", "action", *columns, *late_columns])
+    rows = rows.reindex(ids.index)
     timely, defaults = rows[columns].to_numpy(), log.defaults(rows).to_numpy()
     known, counted = _either(timely, rows[late_columns].to_numpy()), _either(timely, defaults)
     conflicts = _differ(given, known)
-    _check(log, reader.table, rows["unit"], ids, given, conflicts & (not amend))
+    _check(log, reader, rows, ids, given, conflicts & (not amend))
     first = _first_mentions(rows["unit"], given)
     amended = first & (conflicts | _differ(given, counted)) & amend
     new = first & np.isnan(known) & ~amended
@@ -89,16 +100,19 @@ def _rows_by_fate(**cells: BoolArray) -> dict[str, int]:
 
 def _check(
     log: Log,
-    table: Table,
-    units: pd.Series,
+    reader: Reader,
+    rows: pd.DataFrame,
     ids: pd.Series,
     given: FloatArray,
     conflicts: BoolArray,
 ) -> None:
-    unknown = units.isna().to_numpy()
+    unknown = rows["unit"].isna().to_numpy()
     numeric = ids[unknown].str.fullmatch(r"[\d.,eE+-]+").any()
     faults = [(unknown, "The id was never assigned" + _MANGLED * bool(numeric))]
-    by_unit = pd.DataFrame(given).groupby(units)
+    if log.layout.action in map(name_key, reader.table.names):
+        fault = _CONTRADICTED.format(log.layout.action)
+        faults.append((_contradicted(reader, log.layout, rows["action"]) & ~unknown, fault))
+    by_unit = pd.DataFrame(given).groupby(ids)
     clashes = _differ(by_unit.transform("min").to_numpy(), by_unit.transform("max").to_numpy())
     for k, name in enumerate(log.layout.outcomes):
         what = name if name == "reward" else f"value of {name!r}"
@@ -113,7 +127,24 @@ def _check(
             ),
             (clashes[:, k], f"The id is listed again with a conflicting {what}"),
         ]
-    refuse(table, *faults)
+    refuse(reader.table, *faults)
+
+
+def _contradicted(reader: Reader, layout: Layout, logged: pd.Series) -> BoolArray:
+    """Return the rows that name another action or price than the log does."""
+    if layout.labels is None:
+        stated = reader.measurements(layout.action).to_numpy()
+        return np.abs(stated - logged.to_numpy(float)) > _HALF_A_CENT
+    stated = reader.table.text(layout.action)
+    blank = {"", *MISSING_WORDS, *map(fold, reader.options.missing_codes(layout.action))}
+    meant = synonyms(layout.labels)
+    named = {}
+    for cell in stated.unique():
+        found = position(cell, layout.labels)
+        if found is None:
+            found = position(meant.get(unpadded(fold(cell)), ""), layout.labels)
+        named[cell] = found if found is not None else np.nan if fold(cell) in blank else -1
+    return np.abs(stated.map(named).to_numpy(float) - logged.to_numpy(float)) > 0
 
 
 def _keep_amendments(

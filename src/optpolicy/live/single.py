@@ -11,8 +11,9 @@ import pandas as pd
 
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.live.inputs import CONTROL, MAX_ID_LENGTH
-from optpolicy.policies.covariates import Numeric
+from optpolicy.policies.covariates import Covariate, Numeric
 from optpolicy.policies.grid import Grid
+from optpolicy.tables.ids import ROUNDED_ADVICE, is_rounded
 from optpolicy.tables.labels import ERROR_CELL, name_key, spell
 from optpolicy.tables.options import ColumnOptions
 from optpolicy.tables.reader import Reader
@@ -28,12 +29,14 @@ def read_unit(unit: Any, grid: Grid, options: ColumnOptions) -> tuple[str, list[
     values = []
     for each in grid.covariates:
         value, codes = _cell(unit, each.name), tuple(options.missing_codes(each.name))
-        if not isinstance(each, Numeric):
-            values.append(_as_in_a_table(each.name, value, False, codes, each.as_typed))
-        elif _is_plain(value) and float(str(value)) not in _numbers(codes):
+        if (
+            isinstance(each, Numeric)
+            and _is_plain(value)
+            and float(str(value)) not in _numbers(codes)
+        ):
             values.append(float(str(value)))
         else:
-            values.append(_as_in_a_table(each.name, value, True, codes, False))
+            values.append(_as_in_a_table(each, value, codes))
     return _id(_cell(unit, "id")), values
 
 
@@ -48,6 +51,8 @@ def _cell(unit: Any, name: str) -> Hashable:
 
 
 def _id(value: Hashable) -> str:
+    if is_rounded(value):
+        raise InputError(f"The id {value} is {ROUNDED_ADVICE}")
     text = "" if value is None else value.strip() if isinstance(value, str) else spell(value)
     if not 0 < len(text) <= MAX_ID_LENGTH or re.search(CONTROL, text) or ERROR_CELL.fullmatch(text):
         raise InputError(
@@ -69,11 +74,9 @@ def _numbers(codes: tuple[str, ...]) -> set[float]:
 
 
 @lru_cache(_LABELS_KEPT, typed=True)
-def _as_in_a_table(
-    name: str, value: Hashable, numeric: bool, codes: tuple[str, ...], as_typed: bool
-) -> Any:
-    options = ColumnOptions.model_validate({"missing": codes, "as_typed": [name] * as_typed})
-    reader = Reader.open(pd.DataFrame({name: [value]}), options, called="the unit")
-    if numeric:
-        return float(reader.numbers(name).iloc[0])
-    return next(iter(reader.categories(name).dropna()), None)
+def _as_in_a_table(covariate: Covariate, value: Hashable, codes: tuple[str, ...]) -> Any:
+    name, numeric = covariate.name, isinstance(covariate, Numeric)
+    as_typed = [name] * getattr(covariate, "as_typed", False)
+    options = ColumnOptions.model_validate({"missing": codes, "as_typed": as_typed})
+    cell = covariate.read(Reader.open(pd.DataFrame({name: [value]}), options, called="the unit"))
+    return float(cell.iloc[0]) if numeric else next(iter(cell.dropna()), None)

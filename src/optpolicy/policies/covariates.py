@@ -17,8 +17,10 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
+from optpolicy.policies.rare import RARE
 from optpolicy.tables.labels import exact, fold, spell
 from optpolicy.tables.precision import widen
+from optpolicy.tables.reader import Reader
 
 _WIDE = 256  # from this many columns on, a loop over rows beats np.cumsum
 
@@ -48,6 +50,10 @@ class Numeric:
     def splits(self) -> int:
         """The number of splits."""
         return 2 * len(self.cuts) + 1 if self.missing else len(self.cuts)
+
+    def read(self, reader: Reader) -> pd.Series:
+        """Return the covariate's values in a later table."""
+        return reader.measurements(self.name)
 
     def encode(self, column: pd.Series) -> IntArray:
         """Return each value's bin."""
@@ -123,11 +129,11 @@ class Categorical:
             if count:
                 counts[key] = counts.get(key, 0) + count
                 spelling[key] = min(spelling.get(key) or label, label) if label else None
-        keys = sorted(counts, key=lambda key: (not key, key))
+        keys = sorted(counts, key=lambda key: (key != RARE, not key, key))  # the first has bin 0
         if 2 ** (len(keys) - 1) <= 2 * splits:
             keys, sizes = keys[1:], range(1, len(keys))
         else:
-            commonest = set(sorted(keys, key=lambda key: -counts[key])[: 2 * splits])
+            commonest = set(sorted(keys, key=lambda key: -counts[key])[: 2 * splits]) - {RARE}
             keys, sizes = [key for key in keys if key in commonest], range(1, 2)
         bins = range(1, len(keys) + 1)
         subsets = tuple(subset for size in sizes for subset in combinations(bins, size))
@@ -156,6 +162,10 @@ class Categorical:
     @cached_property
     def _bin_of(self) -> dict[str, int]:
         return {_key(level, self.as_typed): code for code, level in enumerate(self.levels, 1)}
+
+    def read(self, reader: Reader) -> pd.Series:
+        """Return the covariate's labels in a later table."""
+        return reader.matched(self.name, list(filter(None, self.levels)))
 
     def encode(self, column: pd.Series) -> IntArray:
         """Return each label's bin."""

@@ -66,8 +66,7 @@ class Grid:
 
     def read(self, reader: Reader) -> pd.DataFrame:
         """Return the covariates of new rows, each read as the kind that it was fitted as."""
-        read = {Numeric: reader.numbers, Categorical: reader.categories}
-        columns = {each.name: read[type(each)](each.name).array for each in self.covariates}
+        columns = {each.name: each.read(reader).array for each in self.covariates}
         return pd.DataFrame(columns, pd.RangeIndex(len(reader.table.frame)))
 
     def describe(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ Both look at covariates alone and shrink the class before any outcome is seen. S
 is still the best of its class, which the intervals rely on.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -15,6 +15,7 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.fitted.score import Number
 from optpolicy.policies.questions import Among, Compare
+from optpolicy.policies.rare import pooled
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.policies.rules import Node
 
@@ -71,9 +72,10 @@ class LargeLeaves(RuleClass):
 
 @dataclass(frozen=True)
 class Filling:
-    """A stand-in for the gaps of some columns, from which no rule can then tell them apart."""
+    """What no rule can tell apart: missing values from their stand-ins, and `rare` labels."""
 
     values: dict[str, Any]
+    rare: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, covariates: pd.DataFrame) -> Self:
@@ -82,8 +84,11 @@ class Filling:
         return cls({str(name): _typical(column.dropna()) for name, column in gappy.items()})
 
     def fill(self, covariates: pd.DataFrame) -> pd.DataFrame:
-        """Return the covariates without those gaps."""
-        return covariates.fillna(self.values)
+        """Return the covariates with the stand-ins, and with rare labels pooled."""
+        filled = covariates.fillna(self.values)
+        for name, labels in self.rare.items():
+            filled[name] = pooled(filled[name], labels)
+        return filled
 
     def answer(self, asked: Asked) -> Asked:
         """Return the question, or a score's term, that treats a gap as it does the stand-in."""

@@ -1,10 +1,12 @@
 """The rules that a study searches, and the rows that they are judged on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.evidence import Evidence
@@ -12,12 +14,14 @@ from optpolicy.policies.fitted.rule import Rule, reworded
 from optpolicy.policies.fitted.score import Picked
 from optpolicy.policies.grid import Cuts
 from optpolicy.policies.questions import Question
+from optpolicy.policies.rare import pooling_notes, rare_labels
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.restrictions import Filling, LargeLeaves
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.policies.rules import Condition, Node
 from optpolicy.study.spec import Study
 from optpolicy.study.trial import Trial
+from optpolicy.tables.ids import is_person
 from optpolicy.tables.labels import name_key
 
 
@@ -41,9 +45,15 @@ class Search:
     def rule(self, node: Node) -> Rule:
         """Return one of the class's policies as the rule that a user deploys."""
         trial, tree = self.trial, reworded(node, self.question)
-        return Rule.of(
-            tree, trial.labels, names=trial.spoken, reading=self.study, seen=trial.covariates
-        )
+        return Rule.of(tree, trial.labels, names=trial.spoken, reading=self.study, seen=self._seen)
+
+    @cached_property
+    def _seen(self) -> pd.DataFrame:
+        """The categories that enough people share for a rule's file to list them."""
+        seen = self.trial.covariates.iloc[:0].copy()
+        for name, labels in _rare(self.trial, self.study).items():
+            seen[name] = seen[name].cat.remove_categories(labels)
+        return seen
 
     def gain_curve(self, evidence: Evidence) -> dict[str, Any] | None:
         """Return nothing: only rules that form a chain have one."""
@@ -68,13 +78,20 @@ def grid_search(trial: Trial, study: Study) -> Search:
         contexts,
         lambda condition: filling.answer(condition.question),
         whole.grid.describe(),
-        [*whole.notes, *whole.grid.notes],
+        [*whole.notes, *whole.grid.notes, *pooling_notes(trial.covariates, covariates)],
     )
 
 
 def filling_of(trial: Trial, study: Study) -> Filling:
-    """Return what stands in for gaps, which is nothing if rules may ask about them."""
-    return Filling.of(trial.covariates) if study.no_missing_splits else Filling({})
+    """Return the rare labels, and what stands in for missing values if no rule may ask of them."""
+    filling = Filling.of(trial.covariates) if study.no_missing_splits else Filling({})
+    return replace(filling, rare=_rare(trial, study))
+
+
+def _rare(trial: Trial, study: Study) -> dict[str, list[str]]:
+    people = trial.clusters if is_person(study.cluster or "") else None
+    found = {str(name): rare_labels(column, people) for name, column in trial.covariates.items()}
+    return {name: labels for name, labels in found.items() if labels}
 
 
 def weights_of(trial: Trial) -> FloatArray:

@@ -9,40 +9,52 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
-from optpolicy.tables import numerals
+from optpolicy.tables import ids, numerals, units
+from optpolicy.tables.format import TableFormat
 from optpolicy.tables.header import Header
-from optpolicy.tables.labels import ERROR_CELL, MISSING_WORDS, Key, exact, fold, listing, spell
+from optpolicy.tables.labels import (
+    ERROR_CELL,
+    MISSING_WORDS,
+    Key,
+    as_text,
+    exact,
+    fold,
+    listing,
+    spell,
+)
 from optpolicy.tables.limits import check_rows
-from optpolicy.tables.precision import is_narrow, widen
+from optpolicy.tables.precision import SAS_ZERO, is_narrow, widen
 from optpolicy.tables.value_labels import ValueLabels
 
 Codes = Collection[object]
 
-_FEW_DOSES = 10  # so few values with units may well be categories
+_FEW_DOSES = 10  # so few values with mixed units may well be categories
 
 
 class Table:
     """The loaded columns of a user's table. The frame's index holds the rows that messages cite.
 
-    `decimal` is the decimal mark, if the user has stated it, and `separator` stood between the
-    cells. Each method's `missing` lists the user's own codes for a missing value. `warnings`
-    gathers what the user should know of how the columns were read.
+    `layout` is what the user has stated of the file, and `separator` stood between its cells. Each
+    method's `missing` lists the user's own codes for a missing value. `warnings` gathers what the
+    user should know of how the columns were read, and `units` the units that were taken off.
     """
 
     def __init__(
         self,
         frame: pd.DataFrame,
         source: str = "the table",
-        decimal: str | None = None,
+        layout: TableFormat | None = None,
         *,
         header: Header | None = None,
         separator: str = ",",
         value_labels: Mapping[str, ValueLabels] | None = None,
     ) -> None:
-        self.frame, self.source, self.decimal, self.separator = frame, source, decimal, separator
+        self.frame, self.source, self.separator = frame, source, separator
+        self.layout = layout or TableFormat()
         self.header = header or Header(frame.columns, source)
         self.value_labels = value_labels or {}
         self.warnings: list[str] = []
+        self.units: dict[str, str] = {}
         self._loaded = {spell(name): position for position, name in enumerate(frame.columns)}
         check_rows(len(frame), source)
         if not len(frame):
@@ -63,11 +75,17 @@ class Table:
         return self.frame.iloc[:, self._loaded[own]].rename(own)
 
     def text(self, name: str) -> pd.Series:
-        """Return the cells as typed, without outer spaces; an empty cell is "". For identifiers."""
+        """Return the cells as typed, without outer spaces; an empty cell is ""."""
         column = self._worded(self.column(name), (), exact)
         rows, cells = self._distinct(column)
         texts = [cell.strip() if isinstance(cell, str) else spell(cell) for cell in cells]
         return pd.Series(np.array([*texts, ""], object)[rows], column.index, name=column.name)
+
+    def check_ids(self, name: str) -> None:
+        """Refuse ids that a float has rounded."""
+        column = self.column(name)
+        if (damaged := ids.rounded(column)).any():
+            raise InputError(f"{self.cite(column, damaged)}, {ids.ROUNDED_ADVICE}")
 
     def labels(
         self, name: str, missing: Codes = (), key: Key = fold, keep_order: bool = False
@@ -96,19 +114,22 @@ class Table:
         if key is fold:
             self._check_labels(found, variants.values())
         if ordered and column.name in self.value_labels:
-            self._warn(
+            self.warn(
                 f"The labels of {column.name!r} are cut along the order of their codes: "
                 f"{listing(list(labels.categories))}. If they have no order, pass --categorical "
                 f"{column.name}."
             )
         return found
 
-    def numbers(self, name: str, missing: Codes = (), coded: str = "") -> pd.Series:
+    def numbers(
+        self, name: str, missing: Codes = (), coded: str = "", *, outcome: bool = True
+    ) -> pd.Series:
         """Return finite numbers, NaN where missing. Yes/No and TRUE/FALSE are 1 and 0.
 
-        `coded` ends the message for a column that holds words and no number.
+        `coded` ends the message for a column that holds words and no number. Only in an `outcome`
+        do the value labels Yes and No outrank their codes.
         """
-        column = self._numbered(self.column(name), missing)
+        column = self._numbered(self.column(name), missing, outcome)
         rows, values, words = self._parse(column, missing)
         truth = words.map(numerals.TRUTH)
         if truth.notna().all() and np.isin(values[~np.isnan(values)], (0, 1)).all():
@@ -127,7 +148,7 @@ class Table:
         column, gaps = self.column(name), [*missing, *MISSING_WORDS]
         if (coding := self.value_labels.get(str(column.name))) and column.dtype.kind in "iuf":
             if not coding.in_use(column, gaps, fold).keys() <= coding.labels.keys():
-                return self.numbers(name, missing)
+                return self.numbers(name, missing, outcome=False)
         elif not (coding or _holds_categories(column)):
             rows, values, words = self._parse(column, missing)
             if words.empty:
@@ -143,7 +164,8 @@ class Table:
             f"in row {column.index[first]}" + f" (and {others:,} more such rows)" * (others > 0)
         )
 
-    def _warn(self, sentence: str) -> None:
+    def warn(self, sentence: str) -> None:
+        """Add to the warnings."""
         if sentence not in self.warnings:
             self.warnings.append(sentence)
 
@@ -152,12 +174,13 @@ class Table:
         if declared:
             return column.cat.codes.to_numpy(), pd.Index(widen(column.cat.categories))
         try:
-            return pd.factorize(widen(column))
+            rows, cells = pd.factorize(widen(column))
         except (TypeError, NotImplementedError):
             raise InputError(
                 f"Column {column.name!r} of {self.source} holds lists or records, where each cell "
                 "must be one value."
             ) from None
+        return rows, cells.map(as_text) if cells.inferred_type == "bytes" else cells
 
     def _worded(self, column: pd.Series, missing: Codes, key: Key) -> pd.Series:
         """Put value labels in the place of their codes."""
@@ -167,19 +190,19 @@ class Table:
         order = list(dict.fromkeys(used.values()))
         return column.map(used).astype(pd.CategoricalDtype(order, coding.ordered))
 
-    def _numbered(self, column: pd.Series, missing: Codes) -> pd.Series:
+    def _numbered(self, column: pd.Series, missing: Codes, yes_no: bool) -> pd.Series:
         """Return a labelled column's codes, unless its labels say other numbers."""
         if not (coding := self.value_labels.get(str(column.name))):
             return column
         gaps = [*missing, *MISSING_WORDS]
         used = coding.in_use(column, gaps, fold)
         named = [f"{spell(code)} is {used[code][:40]!r}" for code in used if code in coding.labels]
-        if named and coding.say_numbers(gaps):
+        if named and coding.say_numbers(gaps, yes_no=yes_no):
             return column.map(used)
         if named:
-            self._warn(
+            self.warn(
                 f"The codes of {column.name!r} are read as numbers: {', '.join(named[:8])}"
-                f"{' and so on' * (len(named) > 8)}. Pass any that means a gap to --missing."
+                f"{' and so on' * (len(named) > 8)}. Pass any that means no value to --missing."
             )
         return column.where(column.isin(used))
 
@@ -194,22 +217,32 @@ class Table:
         if pd.api.types.is_numeric_dtype(cells):
             values, words = np.array(cells, dtype=float), pd.Series([], dtype=str)
         else:
-            text = numerals.in_plain_letters(pd.Series(cells.astype(str)))
-            text = text.mask(text.isin([*MISSING_WORDS, *map(fold, missing)]), "")
-            typed = np.zeros(len(cells), bool)
-            if not pd.api.types.is_string_dtype(cells):  # a spreadsheet's numbers need no mark
-                typed = np.array(
-                    [isinstance(cell, float | np.floating | Decimal) for cell in cells], bool
-                )
-            mark = self.decimal or self._decimal_mark(column, rows, text.mask(typed, ""))
-            plain = numerals.with_point(text, mark).mask(typed, text)
-            is_number = plain.str.fullmatch(numerals.NUMBER)
-            values = np.array(plain.where(is_number, "nan").astype(float))
-            words = text[~is_number & (text != "")]
-            if 2 * words.str.fullmatch(numerals.DATE).sum() > (text != "").sum():
-                raise self._dates(column)
+            values, words = self._read_numerals(column, rows, cells, missing)
+        values[values == SAS_ZERO] = 0
         values[np.isin(values, numerals.code_values(missing, is_narrow(column.dtype)))] = np.nan
         return rows, np.append(values, np.nan), words
+
+    def _read_numerals(
+        self, column: pd.Series, rows: IntArray, cells: pd.Index, missing: Codes
+    ) -> tuple[FloatArray, pd.Series]:
+        written = numerals.in_plain_letters(pd.Series(cells.astype(str)))
+        written = written.mask(written.isin([*MISSING_WORDS, *map(fold, missing)]), "")
+        text, unit = units.without_unit(written)
+        typed = np.zeros(len(cells), bool)
+        if not pd.api.types.is_string_dtype(cells):  # a spreadsheet's numbers need no mark
+            typed = np.array([isinstance(c, float | np.floating | Decimal) for c in cells], bool)
+        mark = self.layout.decimal or self._decimal_mark(column, rows, text.mask(typed, ""))
+        plain = numerals.with_point(text, mark).mask(typed, text)
+        is_number = plain.str.fullmatch(numerals.NUMBER)
+        values = np.array(plain.where(is_number, "nan").astype(float))
+        words = written[~is_number & (text != "")]
+        if 2 * words.str.fullmatch(numerals.DATE).sum() > (text != "").sum():
+            raise self._dates(column)
+        if unit:
+            self.units[str(column.name)] = unit
+        if unit == "%" and self.layout.percent == "fraction":
+            values = np.array([numerals.shifted(value, -2) for value in values])
+        return values, words
 
     def _decimal_mark(self, column: pd.Series, rows: IntArray, text: pd.Series) -> str:
         mark, doubtful = numerals.decimal_mark(text, self.separator)
@@ -226,7 +259,7 @@ class Table:
         """Refuse to make categories of numbers that have stray words among them, or units."""
         is_word, is_number = np.isin(rows, words.index), ~np.isnan(values)
         numeric = is_number.sum() >= words.nunique() or is_number[rows].sum() >= is_word.sum()
-        if numeric or words[words.str.fullmatch(numerals.WITH_UNITS)].nunique() > _FEW_DOSES:
+        if numeric or sum(map(units.has_unit, words.unique())) > _FEW_DOSES:
             cure = f" If the column holds categories, pass --categorical {column.name}."
             raise self._not_a_number(column, is_word, cure)
 
@@ -241,7 +274,7 @@ class Table:
         if merged:
             shown = "; ".join(listing(sorted(set(own))) for own in sorted(merged)[:3])
             shown += f"; and {len(merged) - 3:,} more such sets" * (len(merged) > 3)
-            self._warn(
+            self.warn(
                 f"In {column.name!r}, labels that differ only in letter case are read as one: "
                 f"{shown}. To keep them apart, pass --as-typed {column.name}."
             )
@@ -257,7 +290,7 @@ class Table:
     def _dates(self, column: pd.Series) -> InputError:
         return InputError(
             f"Column {column.name!r} of {self.source} holds dates or times. Turn them into "
-            "numbers, such as days since the start."
+            f"numbers, such as days since the start, or pass --categorical {column.name}."
         )
 
     def _not_a_number(self, column: pd.Series, rows: BoolArray, cure: str) -> InputError:
@@ -266,8 +299,15 @@ class Table:
             cure = " A column must keep to one decimal mark, which --decimal names." + cure
         else:
             has_units = re.search(r"\d", word) and not ERROR_CELL.fullmatch(word)
-            mend = "Remove its units or other signs" if has_units else "Correct it"
+            mend = (
+                "Remove its units or signs, keep to one unit throughout,"
+                if has_units
+                else "Correct it"
+            )
             cure = f" {mend} or, if it means a missing value, pass --missing {word!r}." + cure
+        if 0 < (top := int(np.argmin(rows))) == rows.sum():
+            below = self.layout.skip_below + top
+            cure += f" If it belongs to the header, as units do, pass --skip-below {below}."
         return InputError(f"{self.cite(column, rows)}, which is not a number.{cure}")
 
 

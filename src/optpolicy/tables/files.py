@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -13,31 +14,41 @@ from optpolicy.tables.format import TableFormat
 from optpolicy.tables.header import Wanted
 from optpolicy.tables.labels import harmless
 from optpolicy.tables.limits import check_bytes
-from optpolicy.tables.sources.excel import read_excel
 from optpolicy.tables.sources.formulas import guard
 from optpolicy.tables.sources.text import read_text
-from optpolicy.tables.sources.typed import STATISTICAL, read_parquet, read_statistical
+from optpolicy.tables.sources.typed import read_parquet
 
-_READERS = {".xlsx": read_excel, ".xlsm": read_excel, ".parquet": read_parquet}
-_READERS |= dict.fromkeys(STATISTICAL, read_statistical)
 # With .html among these, a report can never replace the table that it was made from.
 _UNREAD = re.compile(r"\.(xls|xlsb|ods|numbers|por|rds|rda|rdata|feather|json|html?)")
 
 
 def read_table(path: Path, layout: TableFormat | None = None, wanted: Wanted = None) -> Table:
     """Read the `wanted` columns of a file, or all. Its ending chooses the format."""
-    ending = path.suffix.lower()
     try:
-        if not path.is_file():
+        ending = ".parquet" if path.is_dir() else path.suffix.lower()
+        if not (path.is_file() or path.is_dir()):
             raise InputError(f"There is no file {harmless(str(path))}.")
         if _UNREAD.fullmatch(ending):
             raise InputError(f"Cannot read {ending} files. Save {path.name} as CSV or .xlsx.")
         check_bytes(path.stat().st_size, path.name)
-        return _READERS.get(ending, read_text)(path, layout or TableFormat(), wanted)
+        return _reader(ending)(path, layout or TableFormat(), wanted)
     except InputError:
         raise
     except Exception as error:  # each library has its own errors for a damaged file
         raise InputError(harmless(f"Cannot read {path.name}: {error}".strip())) from error
+
+
+def _reader(ending: str) -> Callable[[Path, TableFormat, Wanted], Table]:
+    """Import only the library that this format needs."""
+    if ending in (".xlsx", ".xlsm"):
+        from optpolicy.tables.sources.excel import read_excel
+
+        return read_excel
+    if ending in (".dta", ".sav", ".zsav", ".xpt", ".sas7bdat"):
+        from optpolicy.tables.sources.statistical import read_statistical
+
+        return read_statistical
+    return read_parquet if ending == ".parquet" else read_text
 
 
 def write_csv(frame: pd.DataFrame, path: Path) -> None:

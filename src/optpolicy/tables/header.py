@@ -1,31 +1,29 @@
 """The names of a table's columns: which one a user means, and which are worth loading."""
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import chain
 
 from optpolicy.common.errors import InputError, suggestion
+from optpolicy.tables.ids import ID, PERSON, SITE
 from optpolicy.tables.labels import fold, listing, name_key, spell
 
 Wanted = Collection[str] | None
-Row = tuple[int, Sequence[object]]
 
-_ID_NAME = re.compile(r"(.*[ .]|patient|user|subj|subject|usubj|u|uu)?id")
-_MOST_IDS = 3  # a person's, a visit's and a site's
+_MOST_IDS = 3  # of each kind
+
+
+def is_wanted(name: object, wanted: Wanted) -> bool:
+    """Whether a column is in use, and not only loaded to tell the rows apart."""
+    return wanted is None or name_key(name) in map(name_key, wanted)
 
 
 class Header:
-    """All columns' names, loaded or not.
+    """All columns' names, loaded or not. `advice` ends the message for an unknown name."""
 
-    `advice` ends the message for an unknown name. `preview` holds the first rows with their
-    numbers, among which the real header may be.
-    """
-
-    def __init__(
-        self, names: Iterable[object], source: str, advice: str = "", preview: Sequence[Row] = ()
-    ) -> None:
+    def __init__(self, names: Iterable[object], source: str, advice: str = "") -> None:
         self.names = ["" if name is None else spell(name) for name in names]
-        self.source, self.advice, self._preview = source, advice, preview
+        self.source, self.advice = source, advice
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -49,24 +47,18 @@ class Header:
     def choose(self, wanted: Wanted) -> list[int]:
         """Return the positions to load: the `wanted` names, or all if that is `None`.
 
-        The first column and a few named like an id come too. They tell a copied row from another
-        person with the same values.
+        The first column comes too, and a few that are named like an id or a site. They tell a
+        copied row from another person with the same values.
         """
         keys = list(self._positions)
         if wanted and self._positions.keys().isdisjoint(map(name_key, wanted)):
-            self.find(
-                next(iter(wanted))
-            )  # this is not the header, or not the table: say so at once
+            self.find(next(iter(wanted)))  # this is not the table: say so at once
         if wanted is not None:
-            ids = [key for key in keys if _ID_NAME.fullmatch(key)][:_MOST_IDS]
-            keys = [*keys[:1], *ids, *map(name_key, wanted)]
+            ids = [[*filter(kind.fullmatch, keys)][:_MOST_IDS] for kind in (ID, PERSON, SITE)]
+            keys = [*keys[:1], *chain(*ids), *map(name_key, wanted)]
         return sorted({position for key in keys for position in self._positions.get(key, ())})
 
     def _hint(self, name: str) -> str:
-        for row, cells in self._preview:
-            parts = [part for cell in cells for part in re.split(r"[,;\t|]", str(cell))]
-            if fold(name) in {fold(part.strip('"')) for part in parts}:
-                return f" Row {row} seems to be the header: pass --skip-rows {row - 1}."
         named = [own for own in self.names if own]
         nearest = suggestion(name, named) or f" Its columns are {listing(named, 20)}."
         return nearest + self.advice

@@ -16,4 +16,6 @@ def check_rows(rows: int, source: str) -> None:
 def check_bytes(size: int, source: str) -> None:
     """Refuse too large a file."""
     if size > MAX_BYTES:
-        raise InputError(f"{source} is over the limit of 2 GiB. Keep only the columns needed.")
+        raise InputError(
+            f"{source} is over the limit of 2 GiB, unpacked. Keep only the columns needed."
+        )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,6 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.tables.labels import fold
 
 NUMBER = r"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
-WITH_UNITS = r"-?[$€£¥] ?-?[0-9][0-9.,]*|-?[0-9][0-9.,]* ?[a-zμ°/%$€£¥]+"  # $1,200, 45 kg, 7%
 TRUTH = {"yes": 1, "y": 1, "true": 1, "t": 1, "no": 0, "n": 0, "false": 0, "f": 0}
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -22,11 +22,17 @@ _DAYS = (
     rf"{_MONTH} \d\d?,? \d{{4}}",
 )
 _TIME = r"\d\d?:\d\d:\d\d(?:\.\d+)?|[0-2]\d:[0-5]\d|\d\d?:\d\d(?::\d\d)? ?[ap]m"  # 1:20 is a ratio
-DATE = rf"(?:{'|'.join(_DAYS)})(?:,?[ t:]\d\d?:\d\d.*)?|{_TIME}"
+_YEAR = r"(?:19|20)\d\d"
+_MONTHS = (
+    rf"{_YEAR}[-/m](?:0[1-9]|1[0-2])",
+    rf"(?:0?[1-9]|1[0-2])/{_YEAR}",
+    rf"{_MONTH}(?:[-/ ]?{_YEAR}|-\d\d)|\d\d?[- ]{_MONTH}",
+)
+DATE = rf"(?:{'|'.join(_DAYS)})(?:,?[ t:]\d\d?:\d\d.*)?|{_TIME}|{'|'.join(_MONTHS)}"
 
-_PLAIN_SIGNS = {0x2212: "-", 0x66B: ".", 0x66C: ","} | {
+_PLAIN_SIGNS = {0x2212: "-", 0x2019: "'", 0x66B: ".", 0x66C: ","} | {
     zero + digit: str(digit) for zero in (0x660, 0x6F0) for digit in range(10)
-}  # the typographic minus, and the marks and digits of Arabic and Persian
+}  # the typographic minus and apostrophe, and the marks and digits of Arabic and Persian
 _EITHER_WAY = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,234 and 1.234 may each be 1234
 _UNDER_A_THOUSAND = r"[+-]?[1-9][0-9]{0,2}"
 _GROUPED = {
@@ -67,6 +73,11 @@ def decimal_mark(text: pd.Series, separator: str) -> tuple[str, pd.Index]:
     if len(marked) and text.str.fullmatch(_UNDER_A_THOUSAND).any():
         doubtful |= marked.str.endswith("0") | (separator != ",")
     return ".", marked.index[doubtful]
+
+
+def shifted(number: float, places: int) -> float:
+    """Move the decimal point to the right. Multiplying would make 7.000000000000001 of 0.07."""
+    return float(Decimal(repr(float(number))).scaleb(places))
 
 
 def code_values(codes: Iterable[object], narrow: bool) -> FloatArray:

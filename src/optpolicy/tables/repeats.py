@@ -1,4 +1,4 @@
-"""Rows that are copies, as a careless join makes them, told from people who happen to be alike."""
+"""Rows that are copies, or one person's visits, told from people who happen to be alike."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +8,10 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from optpolicy.common.arrays import BoolArray, IntArray
+from optpolicy.common.errors import InputError
 from optpolicy.tables.columns import Table
+from optpolicy.tables.ids import SITE, is_person
+from optpolicy.tables.labels import MISSING_WORDS, name_key
 
 _BY_CHANCE = 1e-3  # the p-value below which repeats are named
 # Columns depend on each other, so rows that agree in one agree more often in the rest. This much
@@ -17,6 +20,71 @@ _DEPENDENCE = 3
 # A column that agrees in this share of the pairs with one key, well above a coin's half, follows
 # from the key, as a village does from a house, and is no further evidence.
 _FOLLOWS = 0.75
+
+
+def check_repeats(table: Table, among: BoolArray, *, explained: bool) -> list[str]:
+    """Refuse rows that would pass for further people, unless a cluster or the user has `explained`.
+
+    Return the warnings that are then left.
+    """
+    copies = list(repeated_rows(table, among))
+    if explained:
+        return copies
+    if copies:
+        raise InputError(
+            f"{copies[0]} If they belong together, name their cluster with --cluster. If each is "
+            "another person, pass --allow-repeats."
+        )
+    if found := _repeated_person(table, among):
+        column, rows = found
+        raise InputError(
+            f"{table.cite(column, rows)}, the id of a person in an earlier row. Counted as further "
+            f"people, such rows make the intervals too narrow. Pass --cluster {column.name}, or "
+            "keep one row for each person. If each row is another person, pass --allow-repeats."
+        )
+    return []
+
+
+def _repeated_person(table: Table, among: BoolArray) -> tuple[pd.Series, BoolArray] | None:
+    """Return the column of people's ids, and the rows that repeat one, if there are any.
+
+    USUBJID outranks the like of `patient`, and that a bare `id`, which may number the rows. Ids
+    other than USUBJID may start again in each site. A bare `id` may do so anywhere, so something
+    else must be alike in its rows.
+    """
+    loaded = {name_key(name): column for name, column in table.frame.items()}
+    people = list(filter(is_person, loaded))
+    people = ["usubjid"] if "usubjid" in people else [k for k in people if k != "id"] or people
+    found = None
+    for key in people:
+        if loaded[key].is_unique:
+            return None
+        text = Table(loaded[key].to_frame(key)).text(key)
+        if not (known := among & ~text.str.lower().isin(["", *MISSING_WORDS]).to_numpy()).any():
+            continue
+        if not _pairs([ids := pd.factorize(text[known])[0]]):
+            return None
+        others = {k: own for k in loaded if k != key for own in _codes(loaded[k][known])}
+        sites = [own for k, own in others.items() if SITE.fullmatch(k)]
+        if key != "usubjid" and sites and not _pairs([ids, *sites]):
+            return None
+        if key == "id" and not any(_follows(own, ids) for own in others.values()):
+            return None
+        known[known] = pd.Series(ids).duplicated().to_numpy()
+        found = found or (loaded[key], known)
+    return found
+
+
+def _follows(column: IntArray, key: IntArray) -> bool:
+    """Whether rows with one key agree in a column, as rows in general do not."""
+    everyone = np.zeros(len(key), int)
+    within, overall = (_pairs([own, column]) / _pairs([own]) for own in (key, everyone))
+    return within >= _FOLLOWS > overall
+
+
+def _codes(column: pd.Series) -> Iterator[IntArray]:
+    with suppress(TypeError, NotImplementedError):  # lists, in a column that is not used
+        yield pd.factorize(column)[0] + 1
 
 
 def repeated_rows(table: Table, among: BoolArray | slice = slice(None)) -> Iterator[str]:
@@ -28,11 +96,10 @@ def repeated_rows(table: Table, among: BoolArray | slice = slice(None)) -> Itera
     so `among` should leave them out.
     """
     frame, columns = table.frame[among], []
-    for _, column in frame.items():
-        with suppress(TypeError, NotImplementedError):  # lists, in a column that is not used
-            columns.append(pd.factorize(column)[0] + 1)
-            if np.bincount(columns[-1]).max(initial=0) <= 1:
-                return
+    for codes in (own for _, column in frame.items() for own in _codes(column)):
+        columns.append(codes)
+        if np.bincount(codes).max(initial=0) <= 1:
+            return
     *others, key = sorted(columns, key=np.max)
     _, first, rows = np.unique(_joined([key, *others]), return_index=True, return_inverse=True)
     kinds = np.bincount(key[first])

@@ -54,39 +54,42 @@ class Estimator:
             if np.ptp(target[training]) == 0:  # classifiers refuse an event that never happens
                 predictions[held, arm, outcome] = target[training[0]]
                 continue
-            fitted = self._fit_predict(target, training, np.flatnonzero(held), {})
-            if hasattr(self.model, "predict_proba"):
+            fitted = self._fit_predict(target, training, np.flatnonzero(held), None)
+            if fitted.ndim == 2 and fitted.shape[1] > 1:  # a classifier's probabilities
                 fitted = fitted @ np.unique(target[training])
             predictions[held, arm, outcome] = np.ravel(fitted)
         return predictions
 
     def classify(self, labels: IntArray, folds: IntArray) -> FloatArray:
         """Return [rows, labels], from a copy for each fold. Every label must be in two folds."""
-        if not hasattr(self.model, "predict_proba"):
-            raise InputError(f"{self._name} must be a classifier that has predict_proba.")
-        steps = [name for name, _ in getattr(self.model, "steps", [])[-1:]]
-        keyword = "__".join([*steps, "sample_weight"])
-        weighted = {} if self.weights is None else {keyword: self.weights}
         chances = np.empty((len(labels), labels.max() + 1))
         for fold in range(folds.max() + 1):
             held, training = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            chances[held] = self._fit_predict(labels, training, held, weighted)
+            fitted = self._fit_predict(labels, training, held, self.weights)
+            if fitted.shape != chances[held].shape:
+                raise InputError(f"{self._name} must be a classifier that has predict_proba.")
+            chances[held] = fitted
         return chances
 
     def _fit_predict(
-        self, target: Any, training: IntArray, held: IntArray, by_row: dict[str, FloatArray]
+        self, target: Any, training: IntArray, held: IntArray, weights: FloatArray | None
     ) -> FloatArray:
+        from optpolicy.common.sample_weights import fit_weighted  # which imports scikit-learn
+
         rng = np.random.default_rng([self.seed, len(training)])
         training = rng.permutation(training)
         failures: dict[str, str] = {}
-        keywords = {name: values[training] for name, values in by_row.items()}
         for form, table in {"an array": self.numbers, "a data frame": self.frame}.items():
             if table is None:
                 continue
             try:
                 with redirect_stdout(sys.stderr):  # LightGBM chatters, and --json must stay JSON
                     copy = seeded_copy(self.model, rng)
-                    copy.fit(table.take(training, axis=0), target[training], **keywords)
+                    rows = table.take(training, axis=0), target[training]
+                    if weights is None:
+                        copy.fit(*rows)
+                    else:
+                        fit_weighted(copy, *rows, weights[training])
                     predict = getattr(copy, "predict_proba", None) or copy.predict
                     fitted = np.asarray(predict(table.take(held, axis=0)), dtype=float)
             except Exception as error:  # each library has its own

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from optpolicy.common.errors import InputError
@@ -62,7 +62,8 @@ CREATE TABLE units (
 CREATE TABLE learner (form INTEGER NOT NULL, document TEXT NOT NULL, arrays BLOB NOT NULL);
 """
 
-_TAKEN = "exists already, and `new` never overwrites. Choose another name."
+_WRITE_AHEAD = "PRAGMA journal_mode = WAL"
+_TAKEN = "exists already, and is never overwritten. Choose another name."
 _FOREIGN = "is not an optpolicy experiment."
 _TROUBLES = {
     sqlite3.SQLITE_NOTADB: _FOREIGN,
@@ -81,16 +82,31 @@ def created(path: Path, columns: list[str]) -> Iterator[sqlite3.Connection]:
 
     `columns` are those of the units' outcomes, probabilities and covariates.
     """
-    journal = path.with_name(f"{path.name}-journal")  # SQLite would play it into the new file
-    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     schema = _SCHEMA.format(application=APPLICATION_ID, format=FORMAT, columns=", ".join(columns))
-    if taken := next(filter(os.path.lexists, (path, journal)), None):
+    with _new_file(path) as store:
+        store.executescript(f"BEGIN; {schema} {';'.join(BATCH_TABLES)};")
+        yield store
+        store.execute("COMMIT")
+
+
+def back_up(path: Path, copy: Path) -> None:
+    """Copy the store as one transaction sees it, with what its write-ahead log still holds."""
+    with transaction(path) as store, _new_file(copy) as target:
+        store.backup(target)
+
+
+@contextmanager
+def _new_file(path: Path) -> Iterator[sqlite3.Connection]:
+    """Yield a database that only its owner can read, and which gets its name once it is whole."""
+    temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
+    logs = [f"{path}-journal", f"{path}-wal"]  # SQLite would play them into the new file
+    if taken := next(filter(os.path.lexists, [str(path), *logs]), None):
         raise InputError(f"{taken} {_TAKEN}")
     try:
+        temporary.touch(0o600, exist_ok=False)
         with _explained(path), closing(sqlite3.connect(temporary, isolation_level=None)) as store:
-            store.executescript(f"BEGIN; {schema} {';'.join(BATCH_TABLES)};")
             yield store
-            store.execute("COMMIT")
+            store.execute(_WRITE_AHEAD)
         os.link(temporary, path)  # unlike a rename, this fails if another has got there first
     except FileExistsError:
         raise InputError(f"{path} {_TAKEN}") from None
@@ -105,11 +121,12 @@ def created(path: Path, columns: list[str]) -> Iterator[sqlite3.Connection]:
 def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
     """Yield the store. All that the block changes is kept if it finishes, and nothing otherwise.
 
-    Writers take the lock before they read, so that two of them run one after the other.
+    Writers take the lock before they read, so that two of them run one after the other. Through
+    the write-ahead log, a reader keeps the state that it began with, and holds up no writer.
     """
     if not os.path.lexists(path):
         raise InputError(f"There is no experiment {path}. Start one with `experiment new`.")
-    address = f"{path.absolute().as_uri()}?mode=rw"
+    address = f"{path.absolute().as_uri()}?{'immutable=1' if _is_frozen(path) else 'mode=rw'}"
     with (
         _explained(path),
         closing(
@@ -122,6 +139,16 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
         _check_format(store, path)
         yield store
         store.execute("COMMIT")
+        if write:  # a store of an earlier release changes over once no one else is using it
+            with suppress(sqlite3.OperationalError):
+                store.executescript(f"PRAGMA busy_timeout = 0; {_WRITE_AHEAD}")
+
+
+def _is_frozen(path: Path) -> bool:
+    """Whether the store is read-only and at rest, so that SQLite can make no files beside it."""
+    own = path.resolve()
+    writable = os.access(own, os.W_OK) and os.access(own.parent, os.W_OK)
+    return not (writable or any(os.path.lexists(f"{own}-{log}") for log in ("wal", "journal")))
 
 
 def format_of(store: sqlite3.Connection) -> int:

@@ -109,6 +109,7 @@ class _File(Strict):
     seen: dict[Name, Names] = Field(default_factory=dict)
     headers: dict[Name, str] = Field(default_factory=dict)
     single_precision: Names = Field(default_factory=list)
+    units: dict[Name, Name] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -133,7 +134,8 @@ def from_document(document: Any, what: str, model: Estimators | None = None) -> 
     names = tuple(file.names or map(spell, parser.arms))
     seen = {name: tuple(labels) for name, labels in file.seen.items()}
     single = tuple(file.single_precision)
-    rule = Rule(tree, tuple(parser.arms), names, file.reading, seen, file.headers, single)
+    arms = tuple(parser.arms)
+    rule = Rule(tree, arms, names, file.reading, seen, file.headers, single, file.units)
     for term in terms_of(tree):
         if isinstance(term, Among) != rule.columns[term.column]:
             raise InputError(f"{what} asks of {term.column!r} both as a number and as a label.")
@@ -258,6 +260,7 @@ def to_document(rule: Rule) -> dict[str, Any]:
         "seen": {name: list(labels) for name, labels in rule.seen.items()},
         "headers": dict(rule.headers),
         "single_precision": list(rule.single),
+        "units": dict(rule.units),
     }
     needed = {"format_version": FORMAT_VERSION, "rule": _written(rule.tree, arms), "arms": arms}
     return needed | {key: value for key, value in optional.items() if value}

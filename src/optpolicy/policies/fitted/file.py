@@ -94,8 +94,7 @@ def _read_model(path: Path, digest: Any, trusted: bool) -> Estimators:
     if not trusted:
         raise InputError(
             f"This rule needs the scikit-learn model in {path.name}, and opening that can run any "
-            "code. If you trust its source, use load_rule(..., trust_model=True) or "
-            "optpolicy predict --trust-model."
+            "code. If you trust its source, pass --trust-model, or trust_model=True in Python."
         )
     try:
         pickled = path.read_bytes()

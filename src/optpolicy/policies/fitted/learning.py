@@ -5,7 +5,7 @@ That is the DR-learner (Kennedy 2020). No guarantee rests on how well it does.
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.linear_model import RidgeCV
-from sklearn.utils.validation import has_fit_parameter
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
+from optpolicy.common.sample_weights import fit_weighted, takes_weights
 from optpolicy.policies.fitted.score import (
     MAX_TERMS,
     Estimators,
@@ -28,6 +28,7 @@ from optpolicy.policies.fitted.score import (
     rounded,
 )
 from optpolicy.policies.questions import Among, Compare, Missing
+from optpolicy.policies.rare import RARE
 
 # For each row, on terms of unit variance. At the top the slopes are a hundredth of their raw size:
 # no longer of use, but still a ranking.
@@ -52,7 +53,8 @@ def terms_over(covariates: pd.DataFrame, as_typed: Sequence[str] = ()) -> list[T
     for name, column in covariates.items():
         name, marked = str(name), column.isna().any()
         if isinstance(column.dtype, pd.CategoricalDtype):
-            labels = [*column.cat.categories, *[None] * int(marked)]
+            named = column.cat.categories.drop(RARE, errors="ignore")
+            labels = [*named, *[None] * int(marked)]
             terms += [Among(name, (label,), as_typed=name in as_typed) for label in labels]
         elif column.notna().any():
             median = float(column.quantile(0.5, "lower"))
@@ -97,16 +99,16 @@ def estimated(
 
 def _fit(
     model: Any, inputs: FloatArray, target: Any, weights: FloatArray, rng: np.random.Generator
-) -> None:
+) -> Any:
     """Fit on shuffled rows. For a model that takes no weights, rows are drawn by weight."""
     rows = rng.permutation(len(inputs))
     if np.ptp(weights) == 0:
-        model.fit(inputs[rows], target[rows])
-    elif has_fit_parameter(model, "sample_weight"):
-        model.fit(inputs[rows], target[rows], sample_weight=weights[rows] / weights.mean())
-    else:
-        rows = rng.choice(rows, len(rows), p=weights[rows] / weights.sum())
-        model.fit(inputs[rows], target[rows])
+        return model.fit(inputs[rows], target[rows])
+    if takes_weights(model):
+        with suppress(TypeError, ValueError):  # a wrapper may not pass them on
+            return fit_weighted(model, inputs[rows], target[rows], weights[rows] / weights.mean())
+    rows = rng.choice(rows, len(rows), p=weights[rows] / weights.sum())
+    return model.fit(inputs[rows], target[rows])
 
 
 def _steps(terms: list[Term], covariates: pd.DataFrame) -> Iterator[Compare]:

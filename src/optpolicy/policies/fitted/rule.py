@@ -23,6 +23,7 @@ from optpolicy.tables.labels import exact, fold, listing, spell
 from optpolicy.tables.options import Bands, ColumnOptions, Event
 from optpolicy.tables.precision import is_narrow
 from optpolicy.tables.reader import Reader
+from optpolicy.tables.sources.typed import read_frame
 
 Tree = Leaf | Branch[Question | Picked]
 
@@ -32,8 +33,9 @@ class Rule:
     """Questions about a person that lead to an arm. `rule` gives it in words.
 
     `names` are the `arms` as a sentence says them. `reading` says how its columns are read, `seen`
-    which labels they held when it was fitted, and `splits` what was searched. For SQL, `headers`
-    are the table's own spellings where they differ, and `single` its columns of single precision.
+    and `units` which labels and units they held when it was fitted, and `splits` what was searched.
+    For SQL, `headers` are the table's own spellings where they differ, and `single` its columns of
+    single precision.
     """
 
     tree: Tree
@@ -43,6 +45,7 @@ class Rule:
     seen: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict)
     single: tuple[str, ...] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
     splits: dict[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
@@ -104,7 +107,8 @@ class Rule:
         if not hasattr(frame, "columns"):
             raise InputError("The new rows must be a data frame with the covariates.")
         if len(frame) and self.columns:
-            values = self.read(Reader.open(frame, self.reading, self.columns, "the new rows").table)
+            table = read_frame(frame, "the new rows", self.reading.format, self.sources)
+            values = self.read(table)
         else:
             values = pd.DataFrame(np.nan, range(len(frame)), list(self.columns))
         index = frame.index if isinstance(frame, pd.DataFrame) else None
@@ -122,29 +126,55 @@ class Rule:
 
         return to_document(self)
 
-    def sql(self, table: str | None = None) -> str:
-        """Return one CASE expression that gives the arm. `table` qualifies its columns' names."""
+    def sql(self, table: str | None = None, dialect: str = "sqlite") -> str:
+        """Return one CASE expression that gives the arm, or NULL if it cannot read a cell.
+
+        `table` qualifies its columns' names. `dialect` is "sqlite", "duckdb", "postgres" or
+        "mysql", which serves MariaDB too.
+        """
         from optpolicy.policies.fitted.sql import case_expression
 
-        return case_expression(self, table)
+        return case_expression(self, table, dialect)
+
+    def labels_of(self, name: str) -> list[str]:
+        """Return the labels of a column that it asks about, and then the others seen."""
+        asked = (t for t in terms_of(self.tree) if isinstance(t, Among) and t.column == name)
+        labels = [label for term in asked for label in term.labels if label]
+        return list(dict.fromkeys([*labels, *self.seen.get(name, ())]))
 
     def read(self, table: Table) -> pd.DataFrame:
-        """Return the values of the rule's columns, and warn of labels that it never saw."""
-        reader = Reader(table, self.reading)
-        columns = {
-            name: (reader.categories if is_label else reader.numbers)(name).array
-            for name, is_label in self.columns.items()
-        }
-        for name in filter(self.columns.get, self.seen):
-            key, known = self.reading.key(name), self.seen[name]
-            keys = set(map(key, known))
-            if unseen := [label for label in columns[name].categories if key(label) not in keys]:
-                warnings.warn(
-                    f"The trial has no {name!r} of {listing(unseen)}, only {listing(list(known))}. "
-                    "The rule treats such rows as none of the categories that it names.",
-                    stacklevel=3,
+        """Return the values of the rule's columns, and warn of labels that it does not know."""
+        reader, columns = Reader(table, self.reading), {}
+        for name, is_label in self.columns.items():
+            known = self.labels_of(name)
+            columns[name] = (
+                reader.matched(name, known) if is_label else reader.measurements(name)
+            ).array
+            if is_label and (doubt := self._doubt(name, known, list(columns[name].categories))):
+                warnings.warn(doubt, stacklevel=3)
+        for name, unit in self.units.items():
+            if name in self.sources and (own := table.units.get(table.name(name), unit)) != unit:
+                raise InputError(
+                    f"The rule has {name!r} in {unit!r}, and {table.source} has it in {own!r}. "
+                    "Convert it or, if they are the same, remove the unit."
                 )
         return pd.DataFrame(columns, range(len(table.frame)))
+
+    def _doubt(self, name: str, known: list[str], found: list[str]) -> str | None:
+        key = self.reading.key(name)
+        keys = set(map(key, known))
+        strange = [label for label in found if key(label) not in keys]
+        if strange and name in self.seen:
+            return (
+                f"The trial has no {name!r} of {listing(strange)}, or too few to name. The rule "
+                f"knows {listing(known)}, and treats other rows as none of those."
+            )
+        if known and strange and strange == found and not self.reading.definition(name):
+            return (
+                f"No row's {name!r} is among the labels that the rule asks about, "
+                f"{listing(known)}. The table has {listing(found)}."
+            )
+        return None
 
     def choices(self, values: pd.DataFrame) -> IntArray:
         """Return the index of each row's arm, given what `read` returns."""
@@ -180,7 +210,7 @@ class Rule:
             "events": own.events | theirs.events,
             "bands": own.bands | theirs.bands,
             "as_typed": [*own.as_typed, *typed],
-            "format": options.format if options.format.decimal else own.format,
+            "format": own.format.model_copy(update=options.format.of_numbers),
         }
         reading = _needed(own.adding(options).model_copy(update=update), list(columns))
 
@@ -199,7 +229,7 @@ class Rule:
         return replace(self, arms=tuple(own[fold(arm)] for arm in self.arms))
 
     def stored_as(self, table: Table) -> Self:
-        """Return the rule whose SQL suits this table's headers and its precision."""
+        """Return the rule whose SQL suits this table's headers, precision and units."""
         own = {spell(header): str(header) for header in table.frame.columns}
         columns = {name: table.column(name) for name in self.sources}
         headers = {name: own[str(column.name)] for name, column in columns.items()}
@@ -207,6 +237,7 @@ class Rule:
             self,
             headers={name: header for name, header in headers.items() if header != name},
             single=tuple(name for name, column in columns.items() if is_narrow(column.dtype)),
+            units={n: table.units[c.name] for n, c in columns.items() if c.name in table.units},
         )
 
     def __repr__(self) -> str:
@@ -222,7 +253,7 @@ def _needed(reading: ColumnOptions, columns: list[str]) -> ColumnOptions:
         events={name: each for name, each in made.items() if isinstance(each, Event)},
         bands={name: each for name, each in made.items() if isinstance(each, Bands)},
         as_typed=[name for name in {**made, **codes} if reading.key(name) is not fold],
-        format=TableFormat(decimal=reading.format.decimal),
+        format=TableFormat.model_validate(reading.format.of_numbers),
     )
 
 

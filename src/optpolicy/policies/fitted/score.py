@@ -9,7 +9,8 @@ import pandas as pd
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.policies.questions import Question
 
-MAX_TERMS = 900  # SQLite adds up at most 1,000 terms in one expression
+MAX_TERMS = 900  # the SQL then takes about a megabyte for each arm
+GROUP = 50  # terms that are added up first, as a database runs out of stack on one long sum
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,9 @@ class Points:
     def predict(self, features: FloatArray) -> FloatArray:
         """Add term by term, as SQL does, so that both round alike."""
         total = np.tile(self.constant, (len(features), 1))
-        for feature, slopes in zip(features.T, self.slopes, strict=True):
-            total += feature[:, None] * slopes
+        for start in range(0, len(self.slopes), GROUP):
+            group = enumerate(self.slopes[start : start + GROUP], start)
+            total += sum(features[:, [term]] * slopes for term, slopes in group)
         return total
 
 

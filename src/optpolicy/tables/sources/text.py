@@ -1,63 +1,94 @@
 """CSV and its kin, compressed or not."""
 
-import codecs
 import csv
 import io
+import math
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
 from pandas.io.common import get_handle
 
 from optpolicy.common.errors import InputError
 from optpolicy.tables.columns import Table
 from optpolicy.tables.format import TableFormat
-from optpolicy.tables.header import Header, Wanted
-from optpolicy.tables.labels import name_key, spell
+from optpolicy.tables.header import Header, Wanted, is_wanted
 from optpolicy.tables.limits import check_bytes, check_rows
 from optpolicy.tables.sources.formulas import unguard
-from optpolicy.tables.sources.rows import TOP_ROWS, gather
+from optpolicy.tables.sources.rows import TOP_ROWS, below_header, gather, header_among
 
 _SEPARATORS = "\t;|,"  # of two that fit equally, the comma is likelier to be part of a cell
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 10, 20_000  # the sniffer's time can grow with the square
 _LONGEST_LINE = 2**24  # bytes; a million columns fit
-# A byte that the encoding lacks becomes this non-character, and matters only in a column in use.
-_UNDECODED = "\uffff"
-codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\s]*', re.IGNORECASE)  # Excel's
+# The library takes the first of these that fits every byte. Its guesses from how a sample looks
+# are switched off, as they take some tables in UTF-8 for Windows-1252.
+_DECODING: dict[str, Any] = {
+    "cp_isolation": ["utf_8", "utf_16", "utf_32", "cp1252"],
+    "preemptive_behaviour": False,
+    "threshold": math.inf,
+    "steps": 1,
+    "chunk_size": 1,
+}
 
 Record = tuple[int, list[str]]
 
 
 def read_text(path: Path, layout: TableFormat, wanted: Wanted) -> Table:
     """Read every cell as text, so that `007` keeps its zeros and `NA` can be a label."""
-    _measure(path, layout)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_LINE))
-    with _unpacked(path) as stream:
-        file = io.TextIOWrapper(stream, layout.encoding, errors=__name__)
-        lines = enumerate(islice(file, layout.skip_rows, None), layout.skip_rows)
-        above, first = next((pair for pair in lines if pair[1].strip(" \t\n,;")), (0, ""))
-        if "\0" in first:
-            raise InputError(_not_text(path, layout))
-        sample = [first, *islice(file, _SNIFFED_LINES - 1)]
-        separator = layout.separator or _separator(sample, path)
-        records = _records(chain(sample, file), separator, above, path, first.startswith('"'))
-        top = list(islice(records, TOP_ROWS))
-        if not top:
-            raise InputError(f"{path.name} is empty.")
-        advice = " If they run together, pass --separator." * (len(top[0][1]) == 1)
-        advice += f" {_not_text(path, layout)}" * (_UNDECODED in first)
-        header = Header(map(unguard, top[0][1]), path.name, advice, top[1:])
-        frame = gather(header, _fitting(top, records, path), wanted, "string[pyarrow]")
-    used = set(map(name_key, header.names if wanted is None else wanted))
-    for position, (name, column) in enumerate(frame.items()):
-        undecoded = column.str.contains(_UNDECODED, regex=False).any()
-        if name_key(name) in used and (undecoded or spell(_UNDECODED) in name):
-            raise InputError(_not_text(path, layout))
+    file, encoding = _decoded(path, layout.encoding)
+    lines = list(islice(file, layout.skip_rows, layout.skip_rows + TOP_ROWS))
+    stated = _SEPARATOR_LINE.fullmatch("".join(lines[:1]))
+    separator = layout.separator or (stated and stated[1])
+    start = _header_line(lines, int(bool(stated)), separator or _SEPARATORS, wanted)
+    lines = [*lines[start:], *islice(file, _SNIFFED_LINES)]
+    first = "".join(lines[:1])
+    if "\0" in first:
+        raise _not_text(path)
+    separator = separator or _separator(lines[:_SNIFFED_LINES] or [""], path)
+    above = layout.skip_rows + start
+    records = _records(chain(lines, file), separator, above, path, first.startswith('"'))
+    if not (top := next(records, None)):
+        raise InputError(f"{path.name} is empty.")
+    advice = " If they run together, pass --separator." * (len(top[1]) == 1)
+    advice += " If they are garbled, pass --encoding." * (not first.isascii())
+    header = Header(map(unguard, top[1]), path.name, advice)
+    named = layout.row_names or _as_r_writes("".join(lines[1:2]), separator)
+    rows = _fitting(top, below_header(records, top[1], layout), named, path)
+    frame = gather(header, rows, wanted, "string[pyarrow]")
+    for position, (_, column) in enumerate(frame.items()):
         if (guarded := column.str.startswith("'")).any():
             frame.isetitem(position, column.mask(guarded, column[guarded].map(unguard)))
-    return Table(frame, path.name, layout.decimal, header=header, separator=separator)
+    table = Table(frame, path.name, layout, header=header, separator=separator)
+    for name, column in frame.items():
+        if not is_wanted(name, wanted):
+            continue
+        if layout.encoding and column.str.contains("\ufffd", regex=False).any():
+            raise _not_text(path)
+        if encoding == "cp1252" and (odd := column.str.contains(r"[^\x00-\x7f]")).any():
+            table.warn(
+                f"{table.cite(column, odd.to_numpy(bool))}, read as Windows-1252. If that is "
+                "garbled, name the file's encoding with --encoding."
+            )
+    return table
+
+
+def _decoded(path: Path, named: str | None) -> tuple[io.TextIOWrapper, str | None]:
+    """Return the file's lines, and its encoding if the user has named none."""
+    _measure(path)
+    with _unpacked(path) as stream:
+        if named:
+            text, encoding = stream.read().decode(named, "replace"), None
+        elif found := from_bytes(stream.read(), **_DECODING).best():
+            text, encoding = str(found), found.encoding
+        else:
+            raise _not_text(path)
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8-sig"), encoding
 
 
 @contextmanager
@@ -66,17 +97,31 @@ def _unpacked(path: Path) -> Iterator[Any]:
         yield handles.handle
 
 
-def _measure(path: Path, layout: TableFormat) -> None:
+def _measure(path: Path) -> None:
     """Judge the unpacked bytes against the limits. Lines count as rows until a quote is seen."""
-    size, rows, quoted = 0, -layout.skip_rows - 1, False
+    size, line, rows, quoted = 0, 0, -TOP_ROWS, False
     with _unpacked(path) as stream:
         while block := stream.read(_LONGEST_LINE):
             size, rows = size + len(block), rows + block.count(b"\n")
             quoted |= b'"' in block
             check_bytes(size, path.name)
             check_rows(0 if quoted else rows, path.name)
-            if len(block) == _LONGEST_LINE and b"\n" not in block and b"\r" not in block:
+            ends = [at for end in b"\r\n" for at in (block.find(end), block.rfind(end)) if at >= 0]
+            if line + min(ends, default=len(block)) > _LONGEST_LINE:
                 raise InputError(f"{path.name} has a line of over 16 MiB, the limit.")
+            line = len(block) - 1 - max(ends) if ends else line + len(block)
+
+
+def _header_line(lines: list[str], start: int, separators: str, wanted: Wanted) -> int:
+    """Return the index of the header's first line, whichever of the separators it has."""
+    rows = []
+    for separator in separators:
+        reader, at = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True), start
+        for cells in reader:
+            if lines[at].strip(" \t\n,;"):
+                rows.append((at, cells))
+            at = start + reader.line_num
+    return header_among(sorted(rows, key=lambda row: row[0]), wanted)[0] if rows else start
 
 
 def _separator(lines: list[str], path: Path) -> str:
@@ -121,31 +166,42 @@ def _holds_rows(cells: list[str], separator: str) -> bool:
     return False
 
 
-def _fitting(top: list[Record], rest: Iterator[Record], path: Path) -> Iterator[Record]:
-    """Yield the rows below the header, without the row names that R writes with no header cell."""
-    (line, names), seen = top[0], set()
-    width = len(names)
-    row_names = any(1 < width == len(cells) - 1 and cells[-1].strip() for _, cells in top[1:2])
-    for number, cells in chain(top[1:], rest):
-        if row_names:
-            if len(cells) != width + 1 or not cells[-1].strip() or cells[0] in seen:
-                raise _too_wide(path, top[1][0], line)
-            seen.add(cells.pop(0))
-        elif len(cells) > width and any(map(str.strip, cells[width:])):
-            raise _too_wide(path, number, line)
+def _as_r_writes(line: str, separator: str) -> bool:
+    """Whether a quoted row number precedes bare cells, no two of which could be one number."""
+    numbered = re.match(rf'"\d+".*{re.escape(separator)}[^"\n]', line)
+    return bool(numbered) and not re.search(r",-?\d+,\d", line)
+
+
+def _fitting(top: Record, rows: Iterator[Record], named: bool, path: Path) -> Iterator[Record]:
+    """Yield the rows, each without the name that it may have if they are `named`.
+
+    Rows may be wider than the header only if all are, by names or by empty cells at their ends.
+    """
+    width, first, start = len(top[1]), 0, 0
+    for number, cells in rows:
+        if not first:
+            first, start = len(cells), number
+        if first > width or len(cells) > width:
+            if len(cells) != first:
+                raise _too_wide(path, number if len(cells) > first else start, top[0])
+            if named and first == width + 1:
+                del cells[0]
+            elif any(map(str.strip, cells[width:])):
+                raise _too_wide(path, number, top[0])
         yield number, cells
 
 
 def _too_wide(path: Path, line: int, top: int) -> InputError:
     return InputError(
-        f"Line {line} of {path.name} has more cells than the header on line {top}. If line "
-        f"{line} is the real header, below a title, pass --skip-rows {line - 1}. Otherwise put "
-        "quotes round the cells that hold the separator, or name it with --separator."
+        f"Line {line} of {path.name} has more cells than the header on line {top}. Put quotes "
+        "round the cells that hold the separator, such as decimal commas, or name it with "
+        "--separator. If each row starts with a name that has no header, as R writes them, pass "
+        f"--row-names. If line {line} is the real header, pass --skip-rows {line - 1}."
     )
 
 
-def _not_text(path: Path, layout: TableFormat) -> str:
-    return (
-        f"{path.name} is not {layout.encoding.removesuffix('-sig')} text. Save it as UTF-8, or "
-        "name its encoding: --encoding cp1252 (Excel's CSV on Windows) or --encoding utf-16."
+def _not_text(path: Path) -> InputError:
+    return InputError(
+        f"{path.name} is not text in the encoding that --encoding names or, by default, in UTF-8, "
+        "UTF-16 or Windows-1252. Save it as UTF-8, or name its own, as in --encoding shift_jis."
     )
