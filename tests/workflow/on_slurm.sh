@@ -71,7 +71,8 @@ start slurmctld -D
 start slurmd -D
 timeout 60 bash -c 'until [[ $(sinfo --noheader --format %T 2>/dev/null) == idle ]]; do sleep 1; done'
 
-(cd "$work/cluster" && optpolicy run --profile slurm --configfile smoke.yaml "$@")
+quick=--slurm-init-seconds-before-status-checks=5 # safe with the default MinJobAge
+(cd "$work/cluster" && optpolicy run --profile slurm $quick --configfile smoke.yaml "$@")
 (cd "$work/local" && optpolicy run --configfile smoke.yaml "$@")
 
 completed=$(grep -c JobState=COMPLETED "$work/jobs.txt")
