@@ -8,10 +8,11 @@ from typing import Any
 from optpolicy.common.errors import InputError
 from optpolicy.common.user_files import user_path
 from optpolicy.inference.evidence.evidence import Progress
+from optpolicy.policies.fitted.file import load_rule
 from optpolicy.study.fit import fit_study
 from optpolicy.study.result import StudyResult
 from optpolicy.study.spec import make_study
-from optpolicy.study.study_file import locate_table, read_options
+from optpolicy.study.study_file import locate_table, read_options, refuse_code
 from optpolicy.tables.reader import Source
 
 
@@ -26,6 +27,7 @@ def infer(
     probabilities: Mapping[Any, float | str] | str | None = None,
     seed: int | None = None,
     study: str | PathLike[str] | None = None,
+    trust_model: bool = False,
     progress: Progress | None = None,
     **options: Any,
 ) -> StudyResult:
@@ -42,7 +44,8 @@ def infer(
     subsidiary outcome. `rule` is one fixed in advance, to be evaluated.
 
     `study` is a YAML file of options, which keywords override. Every key of such a file is also a
-    keyword; `optpolicy infer --help` and docs/guide/own-data.md list them.
+    keyword; `optpolicy infer --help` and docs/guide/own-data.md list them. Such a file may name
+    code of your own, and a `rule` may hold a pickled model, only with `trust_model`.
     `progress` is called with a stage's name and the fraction of it that is done.
 
     A mistake in the input raises `InputError`.
@@ -57,7 +60,12 @@ def infer(
         "seed": seed,
     }
     file = user_path(study) if study else None
-    spec = make_study(read_options(file) if file else {}, options)
+    saved = read_options(file) if file else {}
+    if file and not trust_model:
+        refuse_code({key: saved[key] for key in saved if options.get(key) is None}, file)
+    spec = make_study(saved, options)
+    if trust_model and isinstance(spec.rule, str | PathLike):
+        spec = spec.model_copy(update={"rule": load_rule(spec.rule, trust_model=True)})
     if frame is not None:
         name = Path(frame).name if isinstance(frame, str | PathLike) else None
         spec = spec.model_copy(update={"table": name})

@@ -1,5 +1,7 @@
 """Read a study from YAML, and find the table that it names."""
 
+import re
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -9,13 +11,14 @@ import yaml
 from optpolicy.common.errors import InputError
 from optpolicy.common.user_files import user_path
 from optpolicy.common.versions import check_version
-from optpolicy.tables.labels import harmless
+from optpolicy.tables.labels import harmless, spell
 
 # A study that lists 10,000 cut points is a tenth of this size, and none is over five levels deep.
 MAX_CHARACTERS = 2**20
 MAX_DEPTH = 10
 
 _PACKAGE = "package:"
+_SCIKIT_LEARN = re.compile(r"sklearn(\.[a-z]\w*)*:[A-Z]\w*")  # a class, and none of the user's
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -46,12 +49,23 @@ def read_options(path: Path) -> dict[str, Any]:
         raise InputError(harmless(f"The study {path} is not valid YAML: {error}")) from None
     if not isinstance(document, dict) or "version" not in document:
         raise InputError(f"The study {path} must be YAML that holds the line 'version: 1'.")
-    version = str(document["version"])[:30]
+    version = spell(document["version"])[:30]
     check_version(int(version) if version.isdecimal() else version, 1, f"The study {path}")
     given = {key: value for key, value in document.items() if value not in ("", "~", "null")}
     if isinstance(given.get("rule"), str):
         given["rule"] = str(path.parent / user_path(given["rule"]))
     return {**given, "version": 1}
+
+
+def refuse_code(options: Mapping[str, Any], path: Path) -> None:
+    """Refuse options of a study file that name code, which loading would run."""
+    for key, value in options.items():
+        names_code = (key == "policies" or key.endswith("_model")) and ":" in str(value)
+        if names_code and not _SCIKIT_LEARN.fullmatch(str(value)):
+            raise InputError(
+                f"The study {path} names code, {key}: {value!r:.80}, and loading that can do "
+                "anything. If you trust it, pass --trust-model, or trust_model=True to infer."
+            )
 
 
 def _check_limits(text: bytes, path: Path) -> None:
@@ -81,6 +95,14 @@ def _check_limits(text: bytes, path: Path) -> None:
             raise InputError(f"The study {path} nests over {MAX_DEPTH} levels deep, the limit.")
         if size > MAX_CHARACTERS:
             raise too_large
+
+
+def files_of(path: Path) -> list[Path | str | None]:
+    """Return a study's own file and those that it names, which no output may replace."""
+    options = read_options(path)
+    table = options.get("table")
+    beside = isinstance(table, str) and not table.startswith(_PACKAGE)
+    return [path, options.get("rule"), locate_table(table, path) if beside else None]
 
 
 def locate_table(table: str | None, study_path: Path) -> Path:
