@@ -94,7 +94,7 @@ def test_rewards_that_have_not_arrived_wait_until_their_batch_is_closed(started)
         ("id,age,zip\n1,1,1\n,1,1", "id is empty: row 3"),
         ('id,age,zip\n"a\nb",1,1', "line break"),
         (f"id,age,zip\n{'x' * 201},1,1", "over 200 characters"),
-        ("id,age,zip\n1,1,1\nTotal,1,1", "a total, not a unit: row 3"),
+        ("id,age,zip\n1,1,1\nTotal,1,1", "'Total' in row 3.*not a person"),
         ("id,age,zip\n1,old,1", "'old' in row 2"),
     ],
 )

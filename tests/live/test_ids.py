@@ -39,7 +39,7 @@ def test_a_log_that_holds_decimal_points_keeps_its_units(plain):
 
 
 def test_ids_that_differ_as_text_stay_apart(plain):
-    ids = ["7", "007", "1.1", "1.10", "12e45", str(2**64 + 1), str(2**64 + 2)]
+    ids = ["5", "7", "7.0", "007", "1.1", "1.10", "12e45", str(2**64 + 1), str(2**64 + 2)]
     plain.assign(units(ids))
     assert sorted(plain.export()["id"]) == sorted(ids)
     with pytest.raises(InputError, match="both with and without"):

@@ -80,6 +80,15 @@ def test_what_stands_around_the_header_is_passed_over(saved, text, names):
     assert_clean(read(saved(text), names))
 
 
+def test_a_row_of_units_is_noticed_though_only_labels_are_read(saved):
+    path = saved(CLEAN.replace("\n1", "\n,,years\n1"))
+    with pytest.raises(InputError, match="--skip-below 0"):
+        read(path, ["town"])
+    assert len(read(path, ["town"], skip_below=0).table.frame) == 4
+    with pytest.raises(InputError, match="--skip-below 1"):
+        read(saved("id,age\n,years\na,60\n"), ["age"]).numbers("age")
+
+
 def test_a_label_that_equals_a_column_s_name_is_no_header(saved):
     reader = read(saved(",smoker\n1,smoker\n2,never\n"), ["smoker"])
     assert list(reader.covariate("smoker")) == ["smoker", "never"]

@@ -7,28 +7,38 @@ import pandas as pd
 from optpolicy.live.inputs import refuse
 from optpolicy.live.store.log import Log
 from optpolicy.tables.columns import Table
+from optpolicy.tables.labels import listing
 
-_WHOLE = re.compile(r"(-?\d+)(\.0+)?")
+_WHOLE = re.compile(r"(-?[0-9]+)(?:\.0+)?")
 
 
 def spellings(id_: str) -> list[str]:
     """Return how the log may hold an id, in the order to look. The last is how it takes a new one.
 
-    1.0 is 1 that has been through a float. A log of an earlier release may hold either, or both.
+    1.0 is 1 that has been through a float. A log may hold either, or both.
     """
     found = _WHOLE.fullmatch(id_)
     return [id_, f"{found[1]}.0", found[1]] if found else [id_]
 
 
 def logged_ids(log: Log, table: Table, ids: pd.Series) -> pd.Series:
-    """Return each id as the log holds it, or will."""
-    distinct = ids.unique().tolist()
-    tried = {id_: own for id_ in distinct if len(own := spellings(id_)) > 1}
+    """Return each id as the log holds it, or will.
+
+    A float writes all ids alike, so a table that brings in both 7 and 7.0 has two units.
+    """
+    whole = ids[ids.str.fullmatch(_WHOLE.pattern)]
+    held_with_point = whole.iloc[log.find((whole + ".0").tolist(), ["unit"]).index]
+    doubtful = [*whole[whole.str.contains(".", regex=False)], *held_with_point]
+    if not (tried := {id_: spellings(id_) for id_ in doubtful}):
+        return ids
     asked = list({each for own in tried.values() for each in own})
     held = set(log.find(asked, ["units.id"])["id"])
     chosen = {id_: next((e for e in own if e in held), own[-1]) for id_, own in tried.items()}
-    logged = pd.Series([chosen.get(id_, id_) for id_ in ids.tolist()], dtype=ids.dtype)
-    if logged.nunique() < len(distinct):
-        twins = (ids.groupby(logged).transform("nunique") > 1).to_numpy()
-        refuse(table, (twins, "The id is listed both with and without a decimal point"))
-    return logged
+    logged = ids.map(chosen).fillna(ids).astype(str)
+    if logged.nunique() == ids.nunique():
+        return logged
+    twins = ids.groupby(logged).transform("nunique") > 1
+    fault = "A known id is listed both with and without a decimal point"
+    refuse(table, ((twins & logged.isin(held)).to_numpy(), fault))
+    table.warn(f"Ids such as {listing(ids[twins].unique().tolist(), 2)} are different units.")
+    return logged.mask(twins, ids)

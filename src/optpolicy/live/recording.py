@@ -112,8 +112,9 @@ def _check(
     if log.layout.action in map(name_key, reader.table.names):
         fault = _CONTRADICTED.format(log.layout.action)
         faults.append((_contradicted(reader, log.layout, rows["action"]) & ~unknown, fault))
-    by_unit = pd.DataFrame(given).groupby(ids)
+    by_unit = pd.DataFrame(given).groupby(rows["unit"].fillna(0))
     clashes = _differ(by_unit.transform("min").to_numpy(), by_unit.transform("max").to_numpy())
+    clashes[unknown] = False
     for k, name in enumerate(log.layout.outcomes):
         what = name if name == "reward" else f"value of {name!r}"
         faults += [

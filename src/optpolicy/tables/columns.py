@@ -300,13 +300,13 @@ class Table:
         else:
             has_units = re.search(r"\d", word) and not ERROR_CELL.fullmatch(word)
             mend = (
-                "Remove its units or signs, keep to one unit throughout,"
+                "Remove its units or signs, unless the whole column has the same,"
                 if has_units
                 else "Correct it"
             )
             cure = f" {mend} or, if it means a missing value, pass --missing {word!r}." + cure
         if 0 < (top := int(np.argmin(rows))) == rows.sum():
-            below = self.layout.skip_below + top
+            below = (self.layout.skip_below or 0) + top
             cure += f" If it belongs to the header, as units do, pass --skip-below {below}."
         return InputError(f"{self.cite(column, rows)}, which is not a number.{cure}")
 

@@ -32,8 +32,8 @@ class TableFormat(Strict):
         default=0, ge=0, le=10_000
     )
     skip_below: Annotated[
-        int, _flag("The number of rows, such as units, between header and data.", "N")
-    ] = Field(default=0, ge=0, le=10_000)
+        int | None, _flag("The number of rows, such as units, between header and data.", "N")
+    ] = Field(default=None, ge=0, le=10_000)
     row_names: Annotated[bool, _flag("Each row starts with a name that has no header.")] = False
     totals: Annotated[
         Literal["drop", "keep"] | None, _flag("Rows that look like totals or notes.", "drop|keep")

@@ -38,7 +38,8 @@ def rounded(ids: pd.Series) -> BoolArray:
         return np.abs(ids.to_numpy(float, na_value=np.nan)) >= exact
     if ids.dtype.kind in "iub":
         return np.zeros(len(ids), bool)
-    return ids.map(str).astype(str).str.strip().str.fullmatch(_ROUNDED).to_numpy(bool)
+    text = ids if isinstance(ids.dtype, pd.StringDtype) else ids.astype(object).map(str)
+    return text.str.strip().str.fullmatch(_ROUNDED, na=False).to_numpy(bool)
 
 
 def is_rounded(id_: object) -> bool:

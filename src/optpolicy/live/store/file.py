@@ -135,13 +135,17 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connecti
     ):
         store.execute(f"PRAGMA synchronous = {SYNCHRONOUS}")
         store.execute("PRAGMA cache_size = -262144")  # KiB, so that the index of ids fits
+        (journal,) = store.execute("PRAGMA journal_mode").fetchone()
         store.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         _check_format(store, path)
         yield store
         store.execute("COMMIT")
-        if write:  # a store of an earlier release changes over once no one else is using it
-            with suppress(sqlite3.OperationalError):
-                store.executescript(f"PRAGMA busy_timeout = 0; {_WRITE_AHEAD}")
+    if write and journal != "wal":  # an earlier release's store, once no one else is using it
+        with (
+            suppress(sqlite3.OperationalError),
+            closing(sqlite3.connect(address, timeout=0, uri=True)) as store,
+        ):
+            store.execute(_WRITE_AHEAD)
 
 
 def _is_frozen(path: Path) -> bool:

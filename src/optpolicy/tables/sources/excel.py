@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -25,11 +24,8 @@ from optpolicy.tables.sources.sheet_marks import Marks
 _DIGITS = 15  # that a spreadsheet keeps of a number
 
 
-@dataclass(frozen=True)
-class _Fraction:
+class _Fraction(float):
     """A number that the sheet shows as a percentage."""
-
-    value: float
 
 
 def read_excel(path: Path, layout: TableFormat, wanted: Wanted) -> Table:
@@ -49,7 +45,8 @@ def read_excel(path: Path, layout: TableFormat, wanted: Wanted) -> Table:
         header = Header(names, path.name, advice)
         ends = [end for row, own in marks.merged.items() if row <= line for _, end in own]
         last = max([line, *ends])
-        data = below_header((row for row in chain(top, rows) if row[0] > last), names, layout)
+        below = (row for row in chain(top, rows) if row[0] > last)
+        data = below_header(below, names, layout, path.name)
         frame = gather(header, data, wanted, "object")
     _refuse_uncalculated(marks, header, wanted)
     frame = _without_hidden(frame, marks, layout, path.name)
@@ -124,11 +121,9 @@ def _percentages(column: pd.Series, layout: TableFormat, source: str) -> pd.Seri
     if not layout.percent:
         row, cell = next(pair for pair in column.items() if isinstance(pair[1], _Fraction))
         raise InputError(
-            f"Column {column.name!r} of {source} shows {shifted(cell.value, 2):g}% in row {row}, and "
-            f"holds {cell.value:g}. Pass --percent shown for the first, or --percent fraction for the "
+            f"Column {column.name!r} of {source} shows {shifted(cell, 2):g}% in row {row}, and "
+            f"holds {cell:g}. Pass --percent shown for the first, or --percent fraction for the "
             "second."
         )
     places = 2 * (layout.percent == "shown")
-    return column.map(
-        lambda cell: shifted(cell.value, places) if isinstance(cell, _Fraction) else cell
-    )
+    return column.map(lambda cell: shifted(cell, places) if isinstance(cell, _Fraction) else cell)

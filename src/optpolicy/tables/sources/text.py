@@ -59,7 +59,7 @@ def read_text(path: Path, layout: TableFormat, wanted: Wanted) -> Table:
     advice += " If they are garbled, pass --encoding." * (not first.isascii())
     header = Header(map(unguard, top[1]), path.name, advice)
     named = layout.row_names or _as_r_writes("".join(lines[1:2]), separator)
-    rows = _fitting(top, below_header(records, top[1], layout), named, path)
+    rows = _fitting(top, below_header(records, top[1], layout, path.name), named, path)
     frame = gather(header, rows, wanted, "string[pyarrow]")
     for position, (_, column) in enumerate(frame.items()):
         if (guarded := column.str.startswith("'")).any():
