@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Start PostgreSQL and MariaDB on sockets in a scratch folder, run the SQL tests against them as well
-# as SQLite and DuckDB, and stop them. Run as root, with Debian's postgresql and mariadb-server:
+# Start PostgreSQL and MariaDB on sockets in a scratch folder, run the SQL tests against them,
+# SQLite and DuckDB, and stop them. Run as root, with Debian's postgresql and mariadb-server:
 #
 #     uv run tests/policies/on_servers.sh [more arguments for pytest]
 set -euo pipefail

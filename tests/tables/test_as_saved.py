@@ -92,6 +92,7 @@ def test_a_row_of_units_is_noticed_though_only_labels_are_read(saved):
 def test_a_label_that_equals_a_column_s_name_is_no_header(saved):
     reader = read(saved(",smoker\n1,smoker\n2,never\n"), ["smoker"])
     assert list(reader.covariate("smoker")) == ["smoker", "never"]
+    assert list(read(saved("Age\nid,age\n1,60\n"), ["age"]).numbers("age")) == [60]
     assert read(saved(",town\na,Bern\nb,Oslo\n"), None).table.names == ["town"]
 
 
@@ -164,6 +165,8 @@ def test_totals_and_notes_are_not_people(saved, footer, form):
         ("id,age\nann,60\nbob,30\nSum,1\n", 2),
         ("surgery,age\nPartial,60\nSubtotal,30\nTotal,50\n", 3),
         ("rating,age\nAverage,60\nGood,30\nAverage,45\n", 3),
+        ("id,age\nann,60\nTotal Recall,30\nCount Dracula,500\n", 3),
+        ("id,age\nann,60\nbob,30\nTotal years,90\n", 2),
         ("id,age\nann,60\nmean,30\nbob,45\n", 3),
         ("town,age\nBern,60\nOslo,30\n,45\n", 3),
     ],
@@ -179,6 +182,10 @@ def test_one_unit_throughout_a_column_is_taken_off(form):
     cells = [*map(form.format, [45, 7, 120, 999]), "0", "NA"]
     found = read(pd.DataFrame({"x": cells}), None, missing=999).covariate("x")
     np.testing.assert_array_equal(found, [45, 7, 120, np.nan, 0, np.nan])
+
+
+def test_an_exponent_is_no_unit():
+    assert list(read(pd.DataFrame({"x": ["1e3", "2E3"]}), None).numbers("x")) == [1000, 2000]
 
 
 def test_an_accountant_s_brackets_are_a_minus():

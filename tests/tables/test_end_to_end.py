@@ -89,7 +89,9 @@ def test_clusters_merged_by_case_are_named():
 
 def test_rows_copied_by_a_join_are_counted():
     once = trial(LEVEL, LEVEL > 3)
-    assert said(run(pd.concat([once, once])), "600 of the 1,200 usable rows repeat")
+    assert said(
+        run(pd.concat([once, once]), allow_repeats=True), "600 of the 1,200 usable rows repeat"
+    )
 
 
 def test_an_experiment_reads_single_precision_and_polars(start):

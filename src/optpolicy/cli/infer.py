@@ -8,7 +8,7 @@ import typer
 
 from optpolicy.cli.flags import with_flags
 from optpolicy.cli.options import Json
-from optpolicy.common.user_files import user_path
+from optpolicy.common.user_files import refuse_overwriting, user_path
 from optpolicy.study.spec import Study
 
 if TYPE_CHECKING:
@@ -28,6 +28,9 @@ _Certified = Annotated[
     Path | None,
     typer.Option(help="Write the best rule within the caps, advised or not.", metavar="FILE.json"),
 ]
+_Trust = Annotated[
+    bool, typer.Option("--trust-model", help="Run code that the study or the rule's file names.")
+]
 
 
 @with_flags(Study)
@@ -37,6 +40,7 @@ def infer(
     report: _Report = None,
     save_rule: _Rule = None,
     save_certified: _Certified = None,
+    trust_model: _Trust = False,
     as_json: Json = False,
     *,
     options: dict[str, Any],
@@ -46,13 +50,20 @@ def infer(
     from optpolicy.policies.fitted.file import check_rule_path
     from optpolicy.study import api
     from optpolicy.study.result import check_report_path
+    from optpolicy.study.study_file import files_of
 
     if report:
         check_report_path(user_path(report))
     for path in filter(None, (save_rule, save_certified)):
         check_rule_path(user_path(path))
+    inputs = [table, options.get("rule"), *(files_of(user_path(study)) if study else ())]
+    outputs = [each for each in (report, save_rule, save_certified) if each]
+    for position, output in enumerate(outputs):
+        refuse_overwriting(output, *inputs, *outputs[:position])
     with progress_line() as progress:
-        result = api.infer(table, study=study, progress=progress, **options)
+        result = api.infer(
+            table, study=study, trust_model=trust_model, progress=progress, **options
+        )
     print(json.dumps(result.to_dict(), indent=2, allow_nan=False) if as_json else result)
     if report:
         result.save_report(report)

@@ -24,11 +24,11 @@ def refuse_overwriting(output: str | os.PathLike[str], *inputs: object) -> None:
 
 
 def _same_file(first: str | os.PathLike[str], second: str | os.PathLike[str]) -> bool:
-    """Whether both name one file. One that is not there, or cannot be reached, is like no other."""
+    """Whether both name one file, which need not be there yet."""
     try:
         return user_path(first).samefile(user_path(second))
     except OSError:
-        return False
+        return os.path.realpath(user_path(first)) == os.path.realpath(user_path(second))
 
 
 def parse_json(text: bytes) -> Any:

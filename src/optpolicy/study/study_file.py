@@ -64,7 +64,8 @@ def refuse_code(options: Mapping[str, Any], path: Path) -> None:
         if names_code and not _SCIKIT_LEARN.fullmatch(str(value)):
             raise InputError(
                 f"The study {path} names code, {key}: {value!r:.80}, and loading that can do "
-                "anything. If you trust it, pass --trust-model, or trust_model=True to infer."
+                "anything. If you trust it, pass --trust-model, or set trust_model in Python or "
+                "in the config's studies."
             )
 
 

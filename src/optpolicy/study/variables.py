@@ -16,7 +16,7 @@ from optpolicy.tables.columns import Table
 from optpolicy.tables.labels import fold, name_key
 from optpolicy.tables.options import EVERY_COLUMN
 from optpolicy.tables.reader import Reader
-from optpolicy.tables.repeats import repeated_rows
+from optpolicy.tables.repeats import check_repeats
 
 TREATMENT, CLUSTER, PROBABILITY, WEIGHT = "treatment", "cluster", "probability", "weight"
 OUTCOME, EVENT, COVARIATE = "outcome:", "event:", "covariate:"
@@ -69,6 +69,8 @@ def read_variables(table: Table, study: Study) -> pd.DataFrame:
         is_cluster = name_key(name) == name_key(study.cluster or "")  # its numbers are labels
         columns[COVARIATE + name] = (reader.categories if is_cluster else reader.covariate)(name)
     if study.cluster:
+        for source in study.sources(study.cluster):
+            table.check_ids(source)
         columns[CLUSTER] = reader.categories(study.cluster)
     if study.probability_column:
         rule = "The probability of the arm received must lie strictly between 0 and 1."
@@ -85,9 +87,10 @@ def read_variables(table: Table, study: Study) -> pd.DataFrame:
         .all(axis=1)
         .to_numpy()
     )
+    explained = bool(study.cluster or study.allow_repeats)
     variables.attrs["warnings"] = [
         *reader.warnings,
-        *repeated_rows(table, whole),
+        *check_repeats(table, whole, study.covariates, explained=explained),
         *doubts.adaptive_log(table.names),
     ]
     return variables

@@ -58,6 +58,9 @@ def refuse_repeats(names: list[str], message: str, key: Key = fold) -> None:
 Name = Annotated[str, Field(min_length=1), BeforeValidator(_text)]
 Names = Annotated[list[Name], BeforeValidator(listed)]
 Number = Annotated[float, BeforeValidator(_as_written)]
+AllowRepeats = Annotated[
+    bool, Flag("Rows that are alike, or share an id, are different people.", panel=_PANEL)
+]
 
 
 class Event(Strict):

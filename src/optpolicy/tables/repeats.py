@@ -1,6 +1,6 @@
 """Rows that are copies, or one person's visits, told from people who happen to be alike."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -20,32 +20,38 @@ _DEPENDENCE = 3
 # A column that agrees in this share of the pairs with one key, well above a coin's half, follows
 # from the key, as a village does from a house, and is no further evidence.
 _FOLLOWS = 0.75
+_FEWEST_PEOPLE = 10  # fewer values of `customer` or `subject` are kinds of them
 
 
-def check_repeats(table: Table, among: BoolArray, *, explained: bool) -> list[str]:
+def check_repeats(
+    table: Table, among: BoolArray, covariates: Collection[str], *, explained: bool
+) -> list[str]:
     """Refuse rows that would pass for further people, unless a cluster or the user has `explained`.
 
-    Return the warnings that are then left.
+    Return the warnings that are then left. What rules may ask about, the `covariates`, is no id.
     """
     copies = list(repeated_rows(table, among))
     if explained:
         return copies
     if copies:
         raise InputError(
-            f"{copies[0]} If they belong together, name their cluster with --cluster. If each is "
-            "another person, pass --allow-repeats."
+            f"{copies[0]} If they belong together, give infer their --cluster. If each is another "
+            "person, pass --allow-repeats."
         )
-    if found := _repeated_person(table, among):
+    if found := _repeated_person(table, among, set(map(name_key, covariates))):
         column, rows = found
         raise InputError(
             f"{table.cite(column, rows)}, the id of a person in an earlier row. Counted as further "
-            f"people, such rows make the intervals too narrow. Pass --cluster {column.name}, or "
-            "keep one row for each person. If each row is another person, pass --allow-repeats."
+            "people, such rows make the intervals too narrow. Keep one row for each person, or "
+            f"give infer --cluster {column.name}. If each row is another person, pass "
+            "--allow-repeats."
         )
     return []
 
 
-def _repeated_person(table: Table, among: BoolArray) -> tuple[pd.Series, BoolArray] | None:
+def _repeated_person(
+    table: Table, among: BoolArray, covariates: set[str]
+) -> tuple[pd.Series, BoolArray] | None:
     """Return the column of people's ids, and the rows that repeat one, if there are any.
 
     USUBJID outranks the like of `patient`, and that a bare `id`, which may number the rows. Ids
@@ -53,18 +59,20 @@ def _repeated_person(table: Table, among: BoolArray) -> tuple[pd.Series, BoolArr
     else must be alike in its rows.
     """
     loaded = {name_key(name): column for name, column in table.frame.items()}
-    people = list(filter(is_person, loaded))
+    codes = {key: own for key, column in loaded.items() for own in _codes(column)}
+    people = [key for key, own in codes.items() if is_person(key) and own.max() >= _FEWEST_PEOPLE]
+    people = [key for key in people if key not in covariates]
     people = ["usubjid"] if "usubjid" in people else [k for k in people if k != "id"] or people
     found = None
     for key in people:
-        if loaded[key].is_unique:
+        if codes[key].max() == len(among):
             return None
         text = Table(loaded[key].to_frame(key)).text(key)
         if not (known := among & ~text.str.lower().isin(["", *MISSING_WORDS]).to_numpy()).any():
             continue
         if not _pairs([ids := pd.factorize(text[known])[0]]):
             return None
-        others = {k: own for k in loaded if k != key for own in _codes(loaded[k][known])}
+        others = {k: own[known] for k, own in codes.items() if k != key}
         sites = [own for k, own in others.items() if SITE.fullmatch(k)]
         if key != "usubjid" and sites and not _pairs([ids, *sites]):
             return None
@@ -88,7 +96,7 @@ def _codes(column: pd.Series) -> Iterator[IntArray]:
 
 
 def repeated_rows(table: Table, among: BoolArray | slice = slice(None)) -> Iterator[str]:
-    """Warn of rows that agree in every loaded column more often than chance explains.
+    """Describe the rows that agree in every loaded column more often than chance explains.
 
     The column with the most values comes nearest to naming a row. Of its values that several rows
     share, the test counts those whose rows are all the same. By chance, that happens about as

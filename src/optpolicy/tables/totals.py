@@ -19,9 +19,10 @@ _STATISTIC = (
     r"sum|summe|somme|suma|overall|count|averages?|avg|mean|median|sd|std|mittelwert|"
     r"durchschnitt|moyenne|promedio"
 )
-_TOTALS = rf"(?:.+ )?(?:{_TOTAL})(?:[ :(].*)?"
-_SUMMARY = rf"{_TOTALS}|(?:{_STATISTIC})(?:[ :(].*)?"
+_TOTALS = rf"(?:.+ )?(?:{_TOTAL})(?: ?[:(].*)?"
 _NOTE = r"```|\(\d+ rows?(?: affected)?\)|(?:source|notes?) ?:.*|(?:generated|exported) .*"
+_PLAIN = rf"{_TOTALS}|(?:{_STATISTIC})(?: ?[:(].*)?|{_NOTE}"
+_SUMMARY = rf"{_PLAIN}|(?:{_TOTAL}|{_STATISTIC}) .*"  # "Total sales", but also "Total Recall"
 _TAIL = 20  # rows; no footer is longer
 _ROUNDING = 0.005  # of a mean, as people show it
 
@@ -53,16 +54,17 @@ def _summaries(table: Table, column: pd.Series, is_id: bool) -> BoolArray:
     """
     tail = [fold(cell) if _is_filled(cell) else "" for cell in column.iloc[-_TAIL:]]
     start = len(column)
-    while start > 1 and tail and re.fullmatch(f"|{_SUMMARY}|{_NOTE}", tail.pop()):
+    while start > 1 and tail and re.fullmatch(f"|{_SUMMARY}", tail.pop()):
         start -= 1
     footer = np.arange(len(column)) >= start
     text = _text(column)
-    worded = text.str.fullmatch(f"{_SUMMARY}|{_NOTE}").to_numpy(bool)
+    worded = text.str.fullmatch(_SUMMARY).to_numpy(bool)
     others = text[~worded & (text != "")] if worded.any() else text.iloc[:0]
     if len(others) and others.str.fullmatch(NUMBER).all():
         found = worded.copy()
     elif is_id and len(others):
-        found = worded & (footer | text.str.fullmatch(_TOTALS).to_numpy(bool))
+        plain, total = (text.str.fullmatch(each).to_numpy(bool) for each in (_PLAIN, _TOTALS))
+        found = total | (plain & footer)
     else:  # a spreadsheet's subtotals, such as "North Total"
         groups = text[worded].str.removesuffix(" total")
         found = worded.copy()
@@ -85,7 +87,7 @@ def _text(column: pd.Series) -> pd.Series:
 def _borne_out(table: Table, people: BoolArray, row: int, label: object, worded: bool) -> bool:
     """Whether a cell holds its column's sum or, beside a word, its mean or its only blank."""
     for name, column in table.frame.items():
-        if name == label:
+        if name == label or ID.fullmatch(name_key(name)):
             continue
         if not _is_filled(column.iloc[row]):
             if worded and (_text(column[people]) != "").all():

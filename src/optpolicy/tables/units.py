@@ -18,7 +18,8 @@ _AMOUNT = re.compile(
     r"(?P<inner>[-+(]?)(?P<digits>\.?[0-9](?:[0-9., ']*[0-9])?)(?P<closed>\)?) ?"
     rf"(?P<after>(?:[^\W\d_]|{_SIGN}|[%‰°/])(?:[^\W\d_]|[%°/.]){{0,15}}[23]?)?(?P<end>\)?)"
 )
-_MULTIPLES = {"k", "mn", "bn", "mio", "thousand", "million", "billion"}  # no units: 5k is not 5
+# These are no units: 5k and 5e3 are not 5.
+_MULTIPLES = {"e2", "e3", "k", "mn", "bn", "mio", "thousand", "million", "billion"}
 
 
 def has_unit(cell: str) -> bool:

@@ -17,7 +17,7 @@ from pydantic import (
 from optpolicy.common.flags import Flag, grouped, items, nested, numbers_or_one
 from optpolicy.common.validation import Strict
 from optpolicy.tables.labels import exact, name_key, spell
-from optpolicy.tables.options import Name, Names, listed, refuse_repeats
+from optpolicy.tables.options import AllowRepeats, Name, Names, listed, refuse_repeats
 
 MAX_ARMS = 20  # each has its own models, and a line in every table
 _ROUNDING = 0.002  # so that 0.333, 0.333, 0.333 is taken for thirds
@@ -120,6 +120,7 @@ class TrialOptions(Strict):
         ),
     ] = None
     cluster: Annotated[Name | None, _flag("Groups of rows that are not independent.", "COL")] = None
+    allow_repeats: AllowRepeats = False
     weights: Annotated[Name | None, _flag("How many people each row stands for.", "COL")] = None
     adjust: Annotated[
         Names, _flag("Covariates that the models use, and a rule may not.", "COL,...", items)

@@ -27,13 +27,16 @@ _QUALTRICS = '{"ImportId":'  # starts each cell of the last row of its header
 def header_among(rows: Sequence[AnyRow], wanted: Wanted) -> AnyRow:
     """Return the first of the rows that holds the most `wanted` names.
 
-    If none is asked for, return the first below any title, which is a row that starts in the first
-    column and fills at most half as many cells as the widest.
+    If none is asked for, or that row has one cell, pass over any title. That is a row which starts
+    in the first column, and fills at most half as many cells as the widest.
     """
     filled = [{name_key(cell) for cell in cells if cell is not None} - {""} for _, cells in rows]
     if wanted:
         found = [len(own.intersection(map(name_key, wanted))) for own in filled]
-        return rows[found.index(max(found))]
+        best = [at for at, count in enumerate(found) if count == max(found)]
+        rows, filled = [rows[at] for at in best], [filled[at] for at in best]
+        if not max(found) or len(filled[0]) > 1:
+            return rows[0]
     widest = max(map(len, filled))
     for row, own in zip(rows, filled, strict=True):
         if 2 * len(own) > widest or not row[1][0]:
