@@ -21,8 +21,8 @@ _STATISTIC = (
 )
 _TOTALS = rf"(?:.+ )?(?:{_TOTAL})(?: ?[:(].*)?"
 _NOTE = r"```|\(\d+ rows?(?: affected)?\)|(?:source|notes?) ?:.*|(?:generated|exported) .*"
-_PLAIN = rf"{_TOTALS}|(?:{_STATISTIC})(?: ?[:(].*)?|{_NOTE}"
-_SUMMARY = rf"{_PLAIN}|(?:{_TOTAL}|{_STATISTIC}) .*"  # "Total sales", but also "Total Recall"
+_PLAIN = rf"(?:{_TOTALS}|(?:{_STATISTIC})(?: ?[:(].*)?|{_NOTE})"
+_SUMMARY = rf"(?:{_PLAIN}|(?:{_TOTAL}|{_STATISTIC}) .*)"  # "Total sales", but also "Total Recall"
 _TAIL = 20  # rows; no footer is longer
 _ROUNDING = 0.005  # of a mean, as people show it
 
