@@ -212,6 +212,7 @@ two_stages: # one trial, drawn
 
 studies:
   files: [config/studies/thornton.yaml] # each gives figures/studies/<name>.png and .html
+  trust_model: false # true lets those files name code of your own
 
 # --- The deployed rule ---
 

@@ -29,7 +29,7 @@ COLUMNS = {"treatment": "arm", "primary": "y", "covariates": ["age", "idle"]}
 def trial(size, rng, rates=RATES):
     people, arms = rng.integers(20, size=size), rng.integers(2, size=size)
     y, harm = (rng.binomial(1, means[people, arms]) for means in (rates, HARMS))
-    return PEOPLE.iloc[people].assign(person=people, arm=arms, y=y, harm=harm)
+    return PEOPLE.iloc[people].assign(profile=people, arm=arms, y=y, harm=harm)
 
 
 def test_a_fixed_trial_of_two_tied_arms_has_its_closed_form():
@@ -52,13 +52,13 @@ def test_real_trials_of_the_planned_size_give_the_planned_bound_and_width():
     size, regrets, widths = int(np.median(trials.sizes(truths[0], 0.015, 0.05))), [], []
     for _ in range(41):
         rows = trial(size, rng)
-        means = np.dstack([RATES, HARMS])[rows.person]
+        means = np.dstack([RATES, HARMS])[rows.profile]
         played = np.eye(2)[rows.arm][..., None]
         scores = Scores(means + 2 * played * (rows[["y", "harm"]].to_numpy()[:, None] - means))
-        evidence = Evidence(scores, CONTEXTS[rows.person], RULES, rng=rng, draws=500)
+        evidence = Evidence(scores, CONTEXTS[rows.profile], RULES, rng=rng, draws=500)
         regrets.append(Regret(PairedTest.of(evidence, 0.025), 0.05).of(evidence.best))
         widths.append(
-            contrast.interval(evidence, 1, contrast.plausible(evidence, 0.05), 0.05)[0].width
+            contrast.interval(evidence, 1, contrast.plausible(evidence, 0.05), 0.05).width
         )
     assert np.median(regrets) == pytest.approx(0.015, rel=0.2)
     planned = trials.widths(truths[0], size, 0.05)
@@ -69,8 +69,8 @@ def test_a_pilots_noise_is_not_taken_for_heterogeneity_but_an_effect_is():
     def gains(rates):
         rng = np.random.default_rng(1)
         rows = trial(4000, rng, rates)
-        people = np.unique(rows.person, return_index=True)[1]
-        given = CONTEXTS[rows.person], rows.arm.to_numpy(), rows.y.to_numpy(), people
+        people = np.unique(rows.profile, return_index=True)[1]
+        given = CONTEXTS[rows.profile], rows.arm.to_numpy(), rows.y.to_numpy(), people
         means = draw_truths(RULES, *given, 15, rng).means
         return np.median(means.max(axis=2).mean(axis=1) - means.mean(axis=1).max(axis=1))
 
@@ -136,7 +136,7 @@ def test_the_advice_comes_first(live, prefer):
         ({"covariates": ["age", "y"]}, "two roles"),
         ({"epsilon": None}, "epsilon"),
         ({"epsilon": 5}, "in the outcome's units"),
-        ({"treatment": "person"}, "usable rows"),
+        ({"treatment": "profile"}, "usable rows"),
         ({"primary": "never"}, "says nothing of its noise"),
         ({"reward_range": (0, 0.5)}, "outside the reward range"),
         ({"rates": {"a": 0.1, "b": 0.2}}, "give only one"),

@@ -77,7 +77,7 @@ def test_copies_of_a_row_in_one_cluster_add_no_information(run, planted, result)
     copies = pd.concat([planted.assign(person=range(1200))] * 4)
     widths = [
         np.diff(found.to_dict()["subsidiary"]["cost"]["one_step"])[0]
-        for found in (result, run(copies, cluster="person"), run(copies))
+        for found in (result, run(copies, cluster="person"), run(copies, allow_repeats=True))
     ]
     assert widths[1:] == pytest.approx([widths[0], widths[0] / 2], rel=0.05)
 

@@ -64,7 +64,9 @@ def test_arms_may_differ_in_letter_case_alone_only_as_typed(planted):
 
 
 def test_the_readers_doubts_reach_the_warnings(planted):
-    assert "repeat an earlier row" in trial(pd.concat([planted, planted])).warnings[0]
+    assert (
+        "repeat an earlier row" in trial(pd.concat([planted] * 2), allow_repeats=True).warnings[0]
+    )
 
 
 def test_stated_probabilities_that_contradict_the_counts_are_refused(run, planted):

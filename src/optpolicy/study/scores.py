@@ -93,6 +93,7 @@ def estimator_of(model: Any, role: str, known: Mapping[str, str] = REGRESSORS) -
             estimator = estimator()
         except TypeError as error:
             raise InputError(f"The {role} {model!r} needs arguments: {error}.") from None
-    if not all(hasattr(estimator, method) for method in ("fit", "predict", "get_params")):
+    # A stack shows `predict` only once it is fitted, so its class is asked too.
+    if not {"fit", "predict", "get_params"} <= {*dir(estimator), *dir(type(estimator))}:
         raise InputError(f"The {role} {model!r} is not a scikit-learn estimator.")
     return estimator

@@ -3,17 +3,18 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from optpolicy.common.resources import locate
 from optpolicy.pipeline.sections import Section
 from optpolicy.study.spec import make_study
-from optpolicy.study.study_file import locate_table, read_options
+from optpolicy.study.study_file import locate_table, read_options, refuse_code
 
 
 class Studies(Section):
     """The studies to analyse."""
 
+    trust_model: bool = Field(default=False, description="Lets the study files name code.")
     files: list[str] = Field(
         description="Study files, in the working folder or shipped. Each file's name, without its "
         "ending, names its figure and its report."
@@ -21,11 +22,13 @@ class Studies(Section):
 
     @field_validator("files")
     @classmethod
-    def _usable(cls, files: list[str]) -> list[str]:
+    def _usable(cls, files: list[str], info: ValidationInfo) -> list[str]:
         if len({Path(file).stem for file in files}) < len(files):
             raise ValueError("two study files have the same name")
         for file in files:
-            _read(file)
+            options, _ = _read(file)
+            if not info.data.get("trust_model"):
+                refuse_code(options, Path(file))
         return files
 
     def study(self, name: str) -> tuple[dict[str, Any], Path]:

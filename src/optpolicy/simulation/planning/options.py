@@ -13,7 +13,14 @@ from optpolicy.pricing.shape.question import Question
 from optpolicy.study.options.goal import MAX_SUBSIDIARY
 from optpolicy.study.options.trial import MAX_ARMS, by_arm
 from optpolicy.tables.labels import name_key
-from optpolicy.tables.options import ColumnOptions, Name, Names, Number, refuse_repeats
+from optpolicy.tables.options import (
+    AllowRepeats,
+    ColumnOptions,
+    Name,
+    Names,
+    Number,
+    refuse_repeats,
+)
 
 MAX_RUNS = 1_000
 
@@ -54,6 +61,7 @@ class RulePlan(ColumnOptions, Precision):
         AfterValidator(built_in),
         _pilot("threshold, box, stump (the default) or tree.", "CLASS"),
     ] = "stump"
+    allow_repeats: AllowRepeats = False
     rates: Annotated[
         Annotated[dict[Name, Number], by_arm("rate"), Field(max_length=MAX_ARMS)] | None,
         _pilot("Each arm's guessed rate or mean.", "ARM=RATE,...", numbers),

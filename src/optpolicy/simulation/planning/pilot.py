@@ -17,6 +17,7 @@ from optpolicy.study.options.trial import MAX_ARMS
 from optpolicy.study.outcomes import MIN_ARM_ROWS
 from optpolicy.study.trial import MAX_CATEGORIES
 from optpolicy.tables.reader import Reader, Source
+from optpolicy.tables.repeats import check_repeats
 
 _PEOPLE = 1_000  # rows that stand for the population: shares are then right to about 1.5%
 _MOST_ROWS = 200_000  # a fit to so many takes a few seconds
@@ -70,9 +71,13 @@ def from_pilot(source: Source, options: RulePlan, rng: np.random.Generator) -> P
     treatment = reader.categories(options.treatment or "")
     names = [options.primary or "", *options.subsidiary]
     outcomes = np.array([reader.numbers(name) for name in names], float)
-    rows = np.flatnonzero(treatment.notna() & ~np.isnan(outcomes).any(axis=0))
+    usable = treatment.notna().to_numpy() & ~np.isnan(outcomes).any(axis=0)
+    rows = np.flatnonzero(usable)
     _check_arms(treatment.iloc[rows])
     warnings = [*_doubts(outcomes[0, rows], len(treatment), options)]
+    warnings += check_repeats(
+        reader.table, usable, options.covariates, explained=options.allow_repeats
+    )
     seen = outcomes[0, rows].min(), outcomes[0, rows].max()
     outcomes[0, rows], width = _unit_scale(outcomes[0, rows], seen, options)
     rows = rows[_some(len(rows), _MOST_ROWS, rng)]
