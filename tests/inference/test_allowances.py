@@ -93,6 +93,7 @@ def test_a_heavy_tail_in_either_arm_widens_levels_and_the_side_of_a_difference_t
 def test_a_bounded_outcome_reaches_to_its_bounds_and_no_outcome_past_its_extremes():
     nothing = scores_of(np.zeros(ROWS), extremes=(-5, 0), span=(-5, 0))
     assert margins(nothing, 1)[0] == pytest.approx([-np.log(TAIL) * 5 / 100, 0])
+    assert margins(nothing, 1, 0)[0] == pytest.approx([-np.log(TAIL) * 5 / 100] * 2)
     y = (1 - ARMS) * np.random.default_rng(0).standard_t(2, ROWS)
     assert margins(scores_of(y, extremes=(-0.1, 99)), 1)[0] == pytest.approx(
         -np.log(TAIL) * np.array([0.1, tails(y)[1]]) / 100

@@ -7,6 +7,7 @@ from scipy import optimize, stats
 from optpolicy.inference.decisions import caps, hybrid, regret
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.caps import Cap
+from optpolicy.inference.decisions.compliance import Compliance
 from optpolicy.inference.decisions.frontier import frontier
 from optpolicy.inference.decisions.ladder import Ladder
 from optpolicy.inference.decisions.recommend import decide
@@ -213,11 +214,11 @@ def test_numpy_and_the_compiled_loops_decide_alike(dense, policies):
         np.testing.assert_allclose(*ends, atol=1e-5)
 
 
-def ladder_by_hand(d, means, safe, usual=None):
+def ladder_by_hand(d, means, safe, rivals, usual=None):
     """The manual's table, with the primary means moved and every margin held."""
     arms, shift = range(d.evidence.scores.arms), means - d.means[0]
-    allowed, z = [a for a in arms if safe[a]], d.z(ALPHA / 2 / (len(arms) - 1))
-    if not allowed:
+    allowed, z = [a for a in arms if rivals[a]], d.z(ALPHA / 2 / (len(arms) - 1))
+    if not allowed or not safe.any():
         return np.where(safe, means, -np.inf).argmax() if safe.any() else None
     unbeaten, beats = [], {}
     for a in allowed:
@@ -228,8 +229,8 @@ def ladder_by_hand(d, means, safe, usual=None):
     if (winners := np.all([beats[a] for a in unbeaten], axis=0)).any():
         return np.where(winners, means, -np.inf).argmax()
     if len(unbeaten) == 1:
-        return unbeaten[0]
-    return usual if usual in unbeaten and not beats[usual].any() else None
+        return unbeaten[0] if safe[unbeaten[0]] else None
+    return usual if usual in unbeaten and safe[usual] and not beats[usual].any() else None
 
 
 @pytest.mark.parametrize("effect", [0, 1])
@@ -239,8 +240,9 @@ def test_the_ladder_is_its_table_whatever_the_means_and_the_caps(dense, effect):
     for trial in range(60):
         shift = rng.normal(0, 0.1, (3, 2))[d.picks, np.arange(d.n) * 2 // d.n].mean(axis=1) * 2
         safe = rng.random(d.count) < (1 if trial % 2 else 0.5)
-        rung = ladder.climb(safe, shift)
-        assert rung.policy == ladder_by_hand(d, d.means[0] + shift, safe, 0)
+        rivals = safe[:3] | (rng.random(3) < 0.3)
+        rung = ladder.climb(safe, rivals, shift)
+        assert rung.policy == ladder_by_hand(d, d.means[0] + shift, safe, rivals, 0)
         verdicts.add(rung.verdict)
     assert len(verdicts) >= 4
 
@@ -257,7 +259,8 @@ def test_the_recommendations_interval_conditions_on_the_stretch_that_keeps_it(
     slopes = [np.cov(each, own)[-1, :-1] / d.n / stats.sem(own) for each in d.chosen]
 
     def change(x):
-        moved = ladder_by_hand(d, d.means[0] + x * slopes[0], bounds + x * slopes[1] <= limit, 0)
+        safe = bounds + x * slopes[1] <= limit  # the second arm is plainly the more harmful
+        moved = ladder_by_hand(d, d.means[0] + x * slopes[0], safe, [True, safe[1]], 0)
         return 1 if moved == found.policy else -1
 
     room = [
@@ -271,3 +274,19 @@ def test_the_recommendations_interval_conditions_on_the_stretch_that_keeps_it(
         [d.lower(own, below), d.upper(own, above)], abs=0.02 * stats.sem(own)
     )
     assert min(np.abs(room)) < t  # so the condition matters
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_cap_rules_out_an_arm_that_is_shown_to_break_it_or_to_be_worse_than_another(dense, sign):
+    d, z = dense(0), dense(0).z(ALPHA / 2)
+    arms, (better, worse) = [Assessor(d.evidence, ALPHA).arm(arm) for arm in (0, 1)], (0, 1)[::sign]
+    least = d.lower(sign * d.chosen[1, :2], z)
+
+    def rivals(limit, shift=0.0):
+        moved = {1: sign * shift * (np.arange(d.count) == worse)}
+        return Compliance(d.evidence, [Cap(1, limit, sign)], ALPHA, arms).standing(moved)[1]
+
+    assert rivals(least[better] + 1e-6)[better] and not rivals(least[better] - 1e-6)[better]
+    lead = d.lower(sign * (d.chosen[1, worse] - d.chosen[1, better]), z)
+    assert rivals(least[worse] - lead + 0.01, -lead - 1e-6)[worse]
+    assert not rivals(least[worse] - lead + 0.01, -lead + 1e-6)[worse]

@@ -129,6 +129,18 @@ def test_a_cap_that_binds_does_not_pass_noise_off_as_advice(run, noise):
     assert run(noise, at_most={"cost": 8}, usual="None").to_dict()["decision"]["verdict"] == "usual"
 
 
+@pytest.mark.parametrize("usual", [None, "None"])
+def test_a_control_that_misses_its_certificate_by_chance_must_still_be_beaten(run, noise, usual):
+    drug = noise.arm == "Drug"
+    harm = 1 * (noise.groupby("arm").cumcount() < np.where(drug, 24, 36))  # 4% and 6%
+    frame = noise.assign(score=noise.score - 0.4 * drug, harm=harm)
+    result = run(frame, at_most={"harm": 0.075}, usual=usual)
+    decision = result.to_dict()["decision"]
+    assert (decision["certified_arms"], decision["contenders"]) == (["Drug"], ["None"])
+    assert result.recommendation is None and result.best_certified
+    assert "Giving everyone None is neither certified to keep" in " ".join(str(result).split())
+
+
 def test_the_best_certified_rule_stands_if_no_single_arm_is_certified(run, noise):
     result = run(noise, at_most={"cost": 8}, at_least={"cost": 2})
     assert result.to_dict()["decision"]["verdict"] == "within_caps"
@@ -154,7 +166,9 @@ def test_the_verdict_says_what_no_data_can_settle(run, planted, result):
     assert found["strength"] > 0.5 > 0.05 > found["covariate_strength"]
     for claim in (f"explain {int(100 * found['strength'])}", "missing (10% for score) fared like"):
         assert claim in " ".join(verdict.split())
-    assert not unsure.warnings
+    assert not unsure.warnings and found["given"] is None
+    given = run(planted, probabilities=None, rule=result.policy).to_dict()["decision"]
+    assert given["confounding"]["given"] > given["confounding"]["strength"]  # it pays for no search
 
 
 def test_a_given_rule_may_use_other_columns_and_comes_first(run, planted, tmp_path):

@@ -9,12 +9,17 @@ def estimates(found, outcome):
     return [arm["everyone"][outcome]["estimate"] for arm in found["arms"].values()]
 
 
-def test_thornton(root):
-    """The references are the arms' plain means, which the adjustment for villages moves."""
-    found = infer(study=root / "config/studies/thornton.yaml").to_dict()
-    assert estimates(found, "got") == pytest.approx([0.34, 0.67, 0.77, 0.86, 0.85], abs=0.025)
-    assert estimates(found, "tinc")[3:] == pytest.approx([1.70, 2.59], abs=0.04)
+def test_thornton(root, tmp_path):
+    study, plain = root / "config/studies/thornton.yaml", [0.34, 0.67, 0.77, 0.86, 0.85]
+    found = infer(study=study).to_dict()
     assert "adjusted for them" in found["warnings"][-1]
+    for arm, mean in zip(found["arms"].values(), plain, strict=True):
+        assert arm["everyone"]["got"]["interval"][0] < mean < arm["everyone"]["got"]["interval"][1]
+    unclustered = tmp_path / "study.yaml"
+    unclustered.write_text(study.read_text().replace("cluster:", "#"))
+    found = infer(study=unclustered).to_dict()
+    assert estimates(found, "got") == pytest.approx(plain, abs=0.015)
+    assert estimates(found, "tinc")[3:] == pytest.approx([1.70, 2.59], abs=0.01)
     low, high = found["subsidiary"]["tinc"]["contrast"]
     assert low < 1.70 < 2.59 < high  # the two dearest arms are nearly tied
     assert not found["one_step_trusted"]["tinc"]

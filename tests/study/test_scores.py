@@ -115,6 +115,16 @@ def test_stated_probabilities_that_such_sites_contradict_are_refused(run, sites)
         run(sites, covariates="age", cluster="ward")
 
 
+def test_dropout_in_one_arm_is_not_taken_for_confounding_by_clusters(run):
+    rng, ward = np.random.default_rng(0), np.arange(8000) // 20
+    drug = (ward % 2 == 1) ^ (np.arange(8000) == 0)  # one row crossed over
+    harm = rng.random(8000) < 0.1 + 0.4 * drug
+    score = np.where(rng.random(8000) < 0.7 * harm, np.nan, rng.normal(-2.0 * harm))
+    columns = {"arm": np.where(drug, "Drug", "None"), "score": score, "cost": harm, "ward": ward}
+    frame = pd.DataFrame(columns | {"age": rng.normal(size=8000)})
+    assert not run(frame, covariates="age", cluster="ward").warnings
+
+
 def test_clusters_that_were_randomised_whole_are_not_adjusted_for(run, sites):
     whole = sites.assign(arm=np.where(sites.ward % 4 < 2, "Drug", "None"))
     assert not run(whole, covariates="age", cluster="ward", probabilities=None).warnings
@@ -171,12 +181,13 @@ def test_a_column_that_marks_censoring_gives_the_same_scores(frame):
     assert np.array_equal(first, second)
 
 
-@pytest.mark.parametrize("coding", [{"event": "relapse"}, {"event": None, "censored": "lost"}])
+@pytest.mark.parametrize("coding", [{"event": "relapse"}, {"event": None, "censored": "none"}])
 def test_a_competing_event_is_allowed_for_and_reported(run, frame, coding, tmp_path):
     times = np.random.default_rng(0).exponential([300, 200, 600], (ROWS, 3))
     ended = dict(
         zip(["relapse", "died", "lost"], np.eye(3, dtype=int)[times.argmin(1)].T, strict=True)
     )
+    ended["none"] = 1 - ended["relapse"]
     survival = life(competing="died", summary="alive", **coding)
     result = run(frame.assign(days=times.min(1), **ended), primary="life", survival=survival)
     either = -np.expm1(-2.5)

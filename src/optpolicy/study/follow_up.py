@@ -45,12 +45,11 @@ def read_follow_up(reader: Reader, survival: Survival) -> tuple[pd.Series, pd.Se
     if survival.competing:
         competing = checked(reader, survival.competing, _not_a_flag, _FLAG)
         other = (competing == 1).to_numpy()
-        if survival.censored:
-            ending = ending.mask(other, 0)
-        elif other.any() and (ending[other] == 1).all():
+        if other.any() and (ending[other] == 1).all():
             raise InputError(
-                f"Every row with the competing event {survival.competing!r} has the event "
-                f"{survival.event!r} too. Give 'event' a column that marks the event alone."
+                f"By {survival.event or survival.censored!r}, every row with the competing event "
+                f"{survival.competing!r} has the event too. Give 'event' a column that marks the "
+                "event alone."
             )
         ending = ending.mask(other & (ending != 1).to_numpy(), _COMPETING)
     return time.where(ending.notna().to_numpy()), ending

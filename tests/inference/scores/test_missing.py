@@ -20,11 +20,14 @@ def split(rows=ROWS):
     return Split(ARMS[:rows], np.arange(rows) // 2 % 5, BuiltIn(Basis.of(np.ones((rows, 1)))))
 
 
-@pytest.mark.parametrize("lacks", ["nothing", "its own rows", "rows that lack both"])
+@pytest.mark.parametrize("lacks", ["nothing", "its own rows", "rows that lack both", "more rows"])
 def test_dropout_after_a_side_effect_leaves_no_bias(lacks):
     rng = np.random.default_rng(0)
     x, harm, own = rng.normal(size=(3, ROWS))
-    y, gone = x + 0.8 * own - 0.6 * harm, rng.random(ROWS) < 0.1 * (lacks != "nothing")
+    y, gone = (
+        x + 0.8 * own - 0.6 * harm,
+        rng.random(ROWS) < {"nothing": 0, "more rows": 0.3}.get(lacks, 0.1),
+    )
     y[rng.random(ROWS) < expit(ARMS * (1 + harm) - 2) + (lacks == "rows that lack both") * gone] = (
         np.nan
     )
@@ -59,11 +62,16 @@ def test_an_unrelated_incomplete_outcome_may_set_aside_a_fiftieth_of_the_values(
     assert (outcome.complete(split(1200), [measured(other)]).weights[0] == 0) == used
 
 
-@pytest.mark.parametrize(("p_value", "used"), [(0.049, True), (0.051, False)])
-def test_or_more_if_it_predicts_who_is_missing_at_a_tenth_shared_by_all(p_value, used, monkeypatch):
+@pytest.mark.parametrize(
+    ("lacking", "p_value", "used"),
+    [(100, 0.049, True), (100, 0.051, False), (200, 0.0049, True), (200, 0.0051, False)],
+)
+def test_or_more_if_it_predicts_who_is_missing_at_a_level_shared_by_all(
+    lacking, p_value, used, monkeypatch
+):
     monkeypatch.setattr(missing, "_unrelated", lambda *_: p_value)
     rows = np.arange(1200)
-    other = measured(np.where(rows < 100, np.nan, rows // 2 % 2))
+    other = measured(np.where(rows < lacking, np.nan, rows // 2 % 2))
     outcome = Missing(np.where(rows < 1000, 1.0, np.nan))
     assert (outcome.complete(split(1200), [other, other]).weights[0] == 0) == used
 

@@ -55,6 +55,11 @@ class Balance:
         scores = self._fit.scores
         if scores.clusters is None or np.isnan(self._fit.probabilities).any():
             return False
+        if (
+            len(np.unique(scores.clusters * scores.arms + self._fit.arms))
+            == scores.clusters.max() + 1
+        ):
+            return False  # each cluster has one arm
         sizes, surplus = scores.totals(np.ones(scores.rows)), self._surplus
 
         def across_rows(first: FloatArray, second: FloatArray) -> FloatArray:
@@ -67,7 +72,7 @@ class Balance:
         uneven = sum(across_rows(own, own) for own in surplus)
         if statistic(np.asarray(uneven)) < -ndtri(max(level, FALSE_ALARMS)):
             return False
-        found = [statistic(across_rows(e, d.values)) for e in surplus for d in scores.residuals]
+        found = [statistic(across_rows(e, d)) for e in surplus for d in self._residuals]
         return bool(np.abs(found).max() > -ndtri(level / (2 * len(found))))
 
     @cached_property
@@ -75,6 +80,15 @@ class Balance:
         """1{A = a} − p for each arm. With two arms, one is the other's negative."""
         surplus = self._chosen - self._fit.probabilities.T
         return surplus[1:] if len(surplus) == 2 else surplus
+
+    @cached_property
+    def _residuals(self) -> list[FloatArray]:
+        """Each outcome's completed values less their predictions, centred in each arm."""
+        fit, weights = self._fit, self._fit.scores.weighted(np.ones(len(self._fit.arms)))
+        predicted = fit.predictions[np.arange(len(fit.arms)), fit.arms].T
+        found = [own.values - mean for own, mean in zip(fit.completed, predicted, strict=True)]
+        masses = np.bincount(fit.arms, weights)
+        return [own - (np.bincount(fit.arms, own * weights) / masses)[fit.arms] for own in found]
 
     @cached_property
     def _basis(self) -> Basis:

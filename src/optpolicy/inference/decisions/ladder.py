@@ -13,7 +13,7 @@ Verdict = Literal[
     "best_arm",  # one arm is shown to beat the others
     "usual",  # nothing is shown to beat usual care
     "undecided",  # several arms may be the best
-    "within_caps",  # no single arm is certified, and this is the best rule that is
+    "within_caps",  # the caps rule out every single arm, and this is the best certified rule
     "within_tolerance",  # the least harmful rule that is certified to be near the best
     "caps_unmet",
     "tolerance_unmet",
@@ -21,7 +21,7 @@ Verdict = Literal[
 
 
 class Rung(NamedTuple):
-    """A verdict, the policy that it recommends, and the arms that nothing is shown to beat."""
+    """A verdict, the policy that it recommends, and the arms that no other is shown to beat."""
 
     verdict: Verdict
     policy: int | None = None
@@ -65,21 +65,25 @@ class Ladder:
         values = np.where(among, self.means + shift, -np.inf)
         return int(np.argmax(values >= values.max() - self.tie))
 
-    def climb(self, safe: BoolArray, shift: FloatArray | None = None) -> Rung:
-        """Return the verdict among the `safe` policies, had their means been moved by `shift`."""
-        shift = np.zeros(len(safe)) if shift is None else shift
-        arms = np.flatnonzero(safe[: len(self.arms)])
+    def climb(self, safe: BoolArray, rivals: BoolArray, shift: FloatArray | None = None) -> Rung:
+        """Return the verdict, had the means been moved by `shift`.
+
+        Only a `safe` policy is recommended, and it is held against the arms that are `rivals`.
+        """
+        shift, arms = np.zeros(len(safe)) if shift is None else shift, np.flatnonzero(rivals)
+        if not safe.any():
+            return Rung("caps_unmet")
         if not len(arms):
-            return Rung("within_caps", self.best(safe, shift)) if safe.any() else Rung("caps_unmet")
+            return Rung("within_caps", self.best(safe, shift))
         lowers = self.arms[np.ix_(arms, arms)] + shift[arms] - shift[arms, None]
-        unbeaten = arms[~(lowers > 0).any(axis=1)].tolist()
+        unbeaten = tuple(arms[~(lowers > 0).any(axis=1)].tolist())
         better = np.array([self.rules[arm] + shift > shift[arm] for arm in unbeaten]) & safe
         better[:, : len(self.arms)] = False
         if (winners := better.all(axis=0)).any():
             return Rung("personalised", self.best(winners, shift))
-        standing = tuple(arm for arm, own in zip(unbeaten, better, strict=True) if not own.any())
-        if len(unbeaten) == 1 and arms.tolist() != [self.usual]:
-            return Rung("best_arm", unbeaten[0], standing)
-        if self.usual in standing:
-            return Rung("usual", self.usual, standing)
-        return Rung("undecided", None, standing or tuple(unbeaten))
+        if len(unbeaten) == 1 and safe[unbeaten[0]] and arms.tolist() != [self.usual]:
+            return Rung("best_arm", unbeaten[0], unbeaten)
+        for arm, beaten in zip(unbeaten, better.any(axis=1), strict=True):
+            if arm == self.usual and safe[arm] and not beaten:
+                return Rung("usual", arm, unbeaten)
+        return Rung("undecided", None, unbeaten)

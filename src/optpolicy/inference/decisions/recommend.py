@@ -9,7 +9,8 @@ import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.inference.decisions.assessments import Assessment, Assessor
-from optpolicy.inference.decisions.caps import Cap, certified_bounds, certifier, side
+from optpolicy.inference.decisions.caps import Cap, certified_bounds, side
+from optpolicy.inference.decisions.compliance import Compliance
 from optpolicy.inference.decisions.hybrid import Chosen, least_lead
 from optpolicy.inference.decisions.ladder import Ladder, Rung, Verdict
 from optpolicy.inference.evidence.evidence import Evidence
@@ -20,7 +21,7 @@ from optpolicy.inference.evidence.policies import OnePolicy
 class Decision:
     """The `recommended` rule or none, beside the `fitted` rule and the single `arms`.
 
-    `contenders` are the arms that nothing is shown to beat. `bounds` has, for each cap, the
+    `contenders` are the arms that no other is shown to beat. `bounds` has, for each cap, the
     recommended rule's certified limit, or the tightest cap that can be certified if they are unmet.
     `least_tolerance` is one that can be certified, if the one that was asked for cannot.
     `certified_arms` are the single arms that meet every demand, as the recommended rule does, and
@@ -47,19 +48,11 @@ def decide(
     """Recommend a rule. `tolerance` is a loss that is accepted for a better outcome 1."""
     evidence, level = assessor.evidence, assessor.alpha / max(len(caps), 1)
     ladder, arms = Ladder.of(evidence, assessor.alpha, usual), range(evidence.scores.arms)
-    certifiers = [certifier(evidence, cap, level) for cap in caps]
-
-    def safe_after(shifts: Mapping[int, FloatArray]) -> BoolArray:
-        moved = (
-            own(shifts.get(cap.outcome, 0.0)) for cap, own in zip(caps, certifiers, strict=True)
-        )
-        return reduce(and_, map(Cap.met_by, caps, moved), np.ones(len(evidence), bool))
-
-    bounds, safe = [own(0.0) for own in certifiers], safe_after({})
-    rung = ladder.climb(safe)
-    made = Decision(
-        rung.verdict, None, assessor.fitted(), tuple(map(assessor.arm, arms)), rung.contenders
-    )
+    plain = tuple(map(assessor.arm, arms))
+    compliance = Compliance(evidence, caps, level, plain)
+    bounds, (safe, rivals) = compliance.bounds(), compliance.standing()
+    rung = ladder.climb(safe, rivals)
+    made = Decision(rung.verdict, None, assessor.fitted(), plain, rung.contenders)
     if not safe.any():
         return replace(made, bounds=_tightest(evidence, caps, bounds, level))
     best = ladder.best(safe)
@@ -70,7 +63,7 @@ def decide(
         made = _tolerated(assessor, made, tolerance, side(caps, 1), safe, best)
     elif rung.policy is not None:
         found = _assessed(assessor, made, rung, rung.policy)
-        chosen = _chosen(evidence, ladder, rung.policy, caps, safe_after)
+        chosen = _chosen(evidence, ladder, rung.policy, compliance)
         made = replace(made, recommended=assessor.given_that(found, chosen))
     policy = made.recommended.policy if made.recommended else None
     return made if policy is None else replace(made, bounds=tuple(float(b[policy]) for b in bounds))
@@ -83,18 +76,12 @@ def _assessed(assessor: Assessor, made: Decision, rung: Rung, policy: int) -> As
     return made.fitted if policy == made.fitted.policy else assessor.searched(policy)
 
 
-def _chosen(
-    evidence: Evidence,
-    ladder: Ladder,
-    policy: int,
-    caps: Sequence[Cap],
-    safe_after: Callable[[Mapping[int, FloatArray]], BoolArray],
-) -> Chosen:
+def _chosen(evidence: Evidence, ladder: Ladder, policy: int, compliance: Compliance) -> Chosen:
     """Return the test of whether a policy stays the recommendation when the estimates move."""
     leads = ladder.means[policy] - ladder.means
     spaced = ladder.means[policy] - np.maximum(leads, least_lead(evidence))
     behind = (leads >= -ladder.tie) & (np.arange(len(leads)) != policy)
-    means = np.where(behind, spaced, ladder.means)
+    means, capped = np.where(behind, spaced, ladder.means), {cap.outcome for cap in compliance.caps}
 
     def along(slopes: Mapping[int, FloatArray], most: float) -> Callable[[float], bool]:
         matters = leads <= most * np.abs(slopes[0] - slopes[0][policy]) + ladder.tie
@@ -103,13 +90,13 @@ def _chosen(
         fewer, own = replace(ladder, means=means).among(near), np.searchsorted(near, policy)
 
         def stays(x: float) -> bool:
-            safe = safe_after({cap.outcome: x * slopes[cap.outcome] for cap in caps})
-            return bool(fewer.climb(safe[near], x * slopes[0][near]).policy == own)
+            safe, rivals = compliance.standing({k: x * slopes[k] for k in capped})
+            return bool(fewer.climb(safe[near], rivals, x * slopes[0][near]).policy == own)
 
         return stays
 
     one = OnePolicy(evidence.scores, evidence.catalogue.picks(policy))
-    return Chosen(one, sorted({0, *(cap.outcome for cap in caps)}), along)
+    return Chosen(one, sorted({0, *capped}), along)
 
 
 def _tolerated(

@@ -77,8 +77,9 @@ def difference_moves(
     down, up = np.maximum(support.tails, support.cluster_tails)
     ahead, behind = (steps - others).max(axis=0).clip(0), (others - steps).max(axis=0).clip(0)
     moves = [np.maximum(ahead * down, behind * up), np.maximum(ahead * up, behind * down)]
-    if not own.binary:
-        return moves
     size, larger = np.ptp(own.span), np.maximum(steps[0], others[0])
-    rooms = (size + means).clip(0, size), (size - means).clip(0, size)
+    if not np.isfinite(size):
+        return moves
+    reach = size if own.binary else support.tails.max()  # an event that neither side has shown
+    rooms = (size + means).clip(0, reach), (size - means).clip(0, reach)
     return [np.maximum(move, larger * room) for move, room in zip(moves, rooms, strict=True)]

@@ -35,6 +35,7 @@ def _confounding(words: Wording, found: Mapping[str, Any]) -> Iterator[str]:
     claims = {
         f"the gain over {spoken(found['against'] or '')}": found["strength"],
         "the caps": found["caps"],
+        "a gain of the given rule": found["given"],
     }
     claims = {claim: strength for claim, strength in claims.items() if strength is not None}
     if not claims:

@@ -110,20 +110,18 @@ def _beats(words: Wording) -> str:
 
 
 def _no_gain(words: Wording) -> str:
-    return "Personalising within the caps is not shown to help." if _within(words) else _NO_GAIN
-
-
-def _within(words: Wording) -> str:
-    return f" that is certified to {_asked(words)}" if words.summary["decision"]["caps"] else ""
+    capped = words.summary["decision"]["caps"]
+    return "Personalising within the caps is not shown to help." if capped else _NO_GAIN
 
 
 def _usual(words: Wording) -> Answer:
     usual, nothing = words.summary["decision"]["usual"], "Nothing"
+    allowing = ", allowing for the number of arms" * (len(words.summary["arms"]) > 2)
     if words.summary["decision"]["caps"]:
         nothing = f"It is certified to {_asked(words)}, and nothing else that is certified"
     return Answer(
         f"Recommendation: keep to {words.reference}.",
-        f"{nothing} is shown to do better on {words.name(words.primary)}. "
+        f"{nothing} is shown to do better on {words.name(words.primary)}{allowing}. "
         f"{_no_gain(words)} {_SIDE_BY_SIDE}",
         _contenders(words, usual),
         _sureness(words),
@@ -131,22 +129,28 @@ def _usual(words: Wording) -> Answer:
 
 
 def _undecided(words: Wording) -> Answer:
+    within = " within them" * bool(words.summary["decision"]["caps"])
     return Answer(
         f"No recommendation: no choice is shown to be the best for {words.name(words.primary)}.",
-        f"{_no_gain(words)} Each of these may be the best arm{_within(words)}. {_SIDE_BY_SIDE}",
+        f"{_no_gain(words)} Each of these may be the best arm{within}. {_SIDE_BY_SIDE}",
         _contenders(words),
         " ".join([*_over_usual(words), _sureness(words)]),
     )
 
 
 def _over_usual(words: Wording) -> Iterator[str]:
-    """Say why usual care is not kept, and what the contenders gain over it."""
+    """Say what stands in the way of advice, and what the contenders gain over usual care."""
     summary, decision = words.summary, words.summary["decision"]
-    if decision["usual"] is not None:
-        allowed = not decision["caps"] or decision["usual"] in decision["certified_arms"]
-        reason = "another choice is shown to beat it" if allowed else "it is not certified"
-        yield f"Usual care is not advised, since {reason}."
-    for label in decision["contenders"] * (decision["usual"] is not None):
+    doubtful = [arm for arm in decision["contenders"] if arm not in decision["certified_arms"]]
+    if decision["caps"] and doubtful:
+        yield (
+            f"Giving everyone {' or '.join(map(spoken, doubtful))} is neither certified to "
+            f"{_asked(words)} nor shown to fail that, and nothing certified is shown to do better."
+        )
+    elif decision["usual"] in decision["contenders"]:
+        yield "Usual care is not kept: a personalised rule is shown to beat it, but not every arm."
+    others = [label for label in decision["contenders"] if label != decision["usual"]]
+    for label in others * (decision["usual"] is not None):
         arm, primary = summary["arms"][label], words.primary
         effect = words.effect(
             primary, arm["against"][decision["usual"]][primary], arm["everyone"][primary]

@@ -17,6 +17,7 @@ from optpolicy.inference.scores.outcomes.plain import Plain
 
 SPARE_SHARE = 0.02  # of the values seen: setting aside so many widens an interval by 1%
 RELATED_LEVEL = 0.1  # for all the incomplete outcomes together; a false lead costs only width
+SCARCER_LEVEL = 0.01  # for one that is seen less often than this, and costs more
 
 
 def measured(column: FloatArray) -> Outcome:
@@ -48,11 +49,12 @@ class Missing(Plain):
         """
         seen, known = self.seen, np.ones(len(self.column), bool)
         chosen: list[FloatArray] = []
-        better = [own for own in columns if 0 < np.isnan(own).sum() < (~seen).sum()]
-        for column in sorted(better, key=lambda own: np.isnan(own).sum()):
+        incomplete = [own for own in columns if np.isnan(own).any()]
+        for column in sorted(incomplete, key=lambda own: np.isnan(own).sum()):
             both = known & ~np.isnan(column)
             cheap = (seen & ~both).sum() <= SPARE_SHARE * seen.sum()
-            related = _unrelated(column, seen, split.arms) < RELATED_LEVEL / len(better)
+            level = RELATED_LEVEL if np.isnan(column).sum() < (~seen).sum() else SCARCER_LEVEL
+            related = _unrelated(column, seen, split.arms) < level / len(incomplete)
             if (cheap or related) and split.reaches(seen & both):
                 known, chosen = both, [*chosen, column]
         return chosen, known
