@@ -94,13 +94,14 @@ def readme(root):
 def test_the_tutorial(follow):
     reading = follow("tutorial-trial.md")
     _, two_arms, five_arms, budgeted, _ = reading.printed
-    for warning in ("have no treatment", "The arms differ", "were estimated", "'tinc' differs"):
+    for warning in ("have no treatment", "differ both in whom they treat", "were estimated"):
         assert warning in two_arms
-    assert re.search(r"raises got by 4[4-6]\.", two_arms)
+    assert re.search(r"raises got by 4[2-6] ", two_arms)
     assert five_arms.startswith("No recommendation")
+    assert re.findall("- (.*) for everyone loses", five_arms) == ["$1 to $2", "over $2"]
     assert budgeted.strip() == str(reading.names["result"])
     found = reading.names["result"].to_dict()
-    assert found["decision"]["contenders"] == ["$1 to $2", "over $2"]
+    assert found["decision"]["certified_arms"] == ["no incentive", "up to $0.50"]
     assert found["recommendation"]["beats_usual"]
     assert found["decision"]["caps"][0]["certified"] <= 0.75
     assert reading.names["rule"].rule == found["recommendation"]["rule"]

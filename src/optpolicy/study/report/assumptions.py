@@ -33,7 +33,7 @@ def assumptions(words: Wording) -> Iterator[str]:
 def _confounding(words: Wording, found: Mapping[str, Any]) -> Iterator[str]:
     yield "The arms' probabilities were estimated, so this assumes no hidden confounding."
     claims = {
-        f"the gain over {spoken(found['against'] or '')}": found["strength"],
+        f"the gain over {spoken(found['against'] or '')} for everyone": found["strength"],
         "the caps": found["caps"],
         "a gain of the given rule": found["given"],
     }
