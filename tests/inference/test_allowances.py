@@ -71,17 +71,24 @@ def tails(y):
         - stats.norm.isf(0.5 / len(own)) ** 2 * np.mean(own**2)
         for own in (y[ARMS == 0], y[ARMS == 1])
     ]
-    return np.sqrt(np.max(by_arm, axis=0).clip(0))
+    sizes = np.array([np.abs(y[arm == ARMS]).mean() or np.inf for arm in (0, 1)])
+    factors = (0.8 * sizes[np.isfinite(sizes)].max() / sizes).clip(1, 3)
+    return (np.sqrt(np.clip(by_arm, 0, None)) * factors[:, None]).max(axis=0)
 
 
-@pytest.mark.parametrize("sign", [1, -1])
-def test_a_heavy_tail_in_either_arm_widens_levels_and_the_side_of_a_difference_that_has_it(sign):
-    y = sign * (np.random.default_rng(0).lognormal(0, 1.5, ROWS) - 3) * np.where(ARMS, 1, 3)
+@pytest.mark.parametrize(("sign", "ratio"), [(1, 0.5), (-1, 1.2), (1, 2), (-1, 9)])
+def test_a_heavy_tail_in_either_arm_widens_levels_and_the_side_of_a_difference_that_has_it(
+    sign, ratio
+):
+    y = sign * (np.random.default_rng(0).lognormal(0, 1.5, ROWS) - 3) * np.where(ARMS, 1, ratio)
+    y[0] = sign * 150  # so that the tail of the second arm counts, even where it is the smaller
     scores, (down, up) = scores_of(y), tails(y)
     both, found = margins(scores, 1)
     assert both == pytest.approx(documented(found, 99, [down / 100, up / 100]))
     sizes = np.array([np.abs(y[arm == ARMS]).mean() for arm in (0, 1)])
-    plain, sized = (np.diff(each / np.array([300, 100]))[0] for each in (1, sizes / sizes.max()))
+    plain, sized = (
+        np.diff(each / np.array([300, 100]))[0] for each in (1, (sizes / sizes.max()) ** 4)
+    )
     ahead, behind = max(plain, sized, 0), max(-plain, -sized, 0)
     both, found = margins(scores, 1, 0)
     moves = max(ahead * down, behind * up), max(ahead * up, behind * down)
@@ -109,8 +116,6 @@ def test_clusters_are_counted_by_arm_and_their_totals_have_tails_of_their_own():
     both, found = margins(scores, 1)
     assert both == pytest.approx(documented(found, 3, [0, reach / 4], 19))
     both, found = margins(scores, 1, 0)
-    sized = 0.1 / np.abs(effects[4:]).mean() / 4 - 1 / 16
-    assert sized > 0
     assert both == pytest.approx(documented(found, welch(4, 16), [0, reach * (1 / 4 - 1 / 16)], 19))
     mixed, found = margins(scores, np.arange(ROWS) % 2)
     assert mixed[0] == pytest.approx(documented(found, 3, [0, 0], 19)[0])

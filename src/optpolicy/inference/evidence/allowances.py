@@ -9,6 +9,7 @@ from scipy.special import stdtr, stdtrit
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scores.residuals import Residuals, Support
 
+SIZE_POWER = 4  # a sample that lacks the larger arm's tail also understates how much larger it is
 _LEAST_CHANCE = 1e-300  # a tail that rounds to zero would make a limit infinite
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.allowances import (
+    SIZE_POWER,
     Allowances,
     degrees_of_freedom,
     difference_moves,
@@ -69,7 +70,7 @@ class Policies(ABC):
             fall, rise = level_moves(own, support, means, self._mixed(support.steps))
             degrees = degrees_of_freedom(units, None, overall)
         else:
-            by_arm = support.steps, support.steps * support.sizes
+            by_arm = support.steps, support.steps * support.sizes**SIZE_POWER
             steps, others = (
                 np.array(list(map(side._mixed, by_arm)))
                 for side in (self, OnePolicy(self.scores, against))

@@ -10,6 +10,8 @@ from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.scores.outcomes.base import UNBOUNDED
 
 CLUSTER_TAIL = 0.125  # of a cluster: normal totals pass its quantile in one arm of eight
+SIMILAR = 0.8  # of the largest arm's residuals: arms that are alike differ this much by chance
+MOST_SCALED = 3.0  # an arm that is smaller still is of another kind, such as mostly zeros
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +69,7 @@ class Residuals:
         """Summarise each arm. `means` are the arms' estimates, and `weights` the rows'."""
         moves = self.leverage if weights is None else self.leverage * weights
         steps, units, sizes, noise = np.zeros((4, len(means)))
-        tails, cluster_tails, rows_per_unit = np.zeros(2), np.zeros(2), 1.0
+        tails, cluster_tails, rows_per_unit = np.zeros((len(means), 2)), np.zeros(2), 1.0
         for arm, mean in enumerate(means):
             rows = np.flatnonzero((self.arms == arm) & (moves > 0))
             if not len(rows):
@@ -77,7 +79,7 @@ class Residuals:
             steps[arm], units[arm] = own @ own / own.sum() / len(moves), _effective(own)
             sizes[arm] = np.abs(residuals).mean()
             noise[arm] = max(np.mean(residuals**2), np.average(residuals**2, weights=own))
-            tails = np.maximum(tails, self._tails(residuals, mean))
+            tails[arm] = self._tails(residuals, mean)
             if clusters is not None:
                 inside = np.unique(clusters[rows], return_inverse=True)[1]
                 masses, totals = (
@@ -89,7 +91,14 @@ class Residuals:
                 units[arm] = _effective(masses)
         variances = None if self.exposure is None else self.exposure * noise
         sizes /= sizes.max() or 1
-        return Support(steps, units, sizes, tails, cluster_tails, rows_per_unit, variances)
+        pooled = (tails * self._to_largest(sizes)[:, None]).max(axis=0)
+        return Support(steps, units, sizes, pooled, cluster_tails, rows_per_unit, variances)
+
+    def _to_largest(self, sizes: FloatArray) -> FloatArray:
+        """Return the factors that carry each arm's tail to the scale of the largest arm's."""
+        if self.span != UNBOUNDED:
+            return np.ones(len(sizes))
+        return SIMILAR / sizes.clip(SIMILAR / MOST_SCALED, SIMILAR)
 
     def _tails(self, residuals: FloatArray, mean: float) -> FloatArray:
         """Return how far the extremes pass those of as many normal values, in quadrature."""
