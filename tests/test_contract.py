@@ -16,16 +16,15 @@ from optpolicy.bandits.proposals import UniformProposal
 from optpolicy.bandits.simulate import listed_problem, simulate_run
 from optpolicy.bandits.stopping.listed import ListedRule
 from optpolicy.bandits.stopping.nominees import NomineeRule
-from optpolicy.bandits.stopping.union import UnionRule
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
 from optpolicy.pricing.confidence import EllipsoidRule
 from optpolicy.pricing.instances import parse_pricing
+from optpolicy.pricing.ladder import simulate as price_tests
+from optpolicy.pricing.ladder.instances import parse_price_test
+from optpolicy.pricing.ladder.registry import LEARNERS as LADDER_LEARNERS
 from optpolicy.pricing.learners.registry import LEARNERS as PRICING_LEARNERS
 from optpolicy.pricing.menu import Offer
-from optpolicy.pricing.shape import simulate as price_tests
-from optpolicy.pricing.shape.instances import parse_price_test
-from optpolicy.pricing.shape.registry import LEARNERS as SHAPE_LEARNERS
 from optpolicy.pricing.simulate import prepare
 from optpolicy.simulation import runs
 
@@ -35,7 +34,7 @@ CASES = [
     *[("listed", name) for name in [*LEARNERS, GREEDY]],
     *[("unlisted", name) for name in ["tracking", "uniform", "oracle", GREEDY]],
     *[("prices", name) for name in [*PRICING_LEARNERS, ANCHORED]],
-    *[("price_test", name) for name in SHAPE_LEARNERS],
+    *[("price_test", name) for name in LADDER_LEARNERS],
 ]
 CLICKS = Noise(kind="bernoulli")
 SMALL = Instance(
@@ -130,7 +129,7 @@ def test_a_budget_is_respected_and_a_seed_fixes_the_run(kind, name, budget):
     assert (run, draw) == again
 
 
-@pytest.mark.parametrize("kind", [ListedRule, NomineeRule, UnionRule, EllipsoidRule])
+@pytest.mark.parametrize("kind", [ListedRule, NomineeRule, EllipsoidRule])
 def test_a_stopping_rule_sizes_batches_and_certifies_under_uniform_play(kind):
     rng, goal = np.random.default_rng(0), {"delta": 0.01, "epsilon": 0.06}
     if kind is EllipsoidRule:

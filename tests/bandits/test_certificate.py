@@ -53,7 +53,7 @@ def advantages(counts, sums, squares, probabilities, centres, sd):
     problem = Problem(None, 3, contexts, None, sd, (0, 1), bounded=sd is None)
     batch, stakes = (
         Batch(None, contexts, counts, sums, squares),
-        Stakes(Leaf(0), centres[None], None),
+        Stakes(Leaf(0), centres[None], None, ()),
     )
     return Advantages(batch, np.tile(probabilities, (len(counts), 1)), problem, stakes)
 
@@ -101,11 +101,11 @@ def test_an_unknown_reward_counts_as_the_worst_that_it_could_be(seed):
 def test_a_batch_of_totals_counts_as_its_samples(sd):
     rng = np.random.default_rng(0)
     counts = np.eye(3)[rng.integers(3, size=40)]
-    sums, fixed = counts * rng.random((40, 1)), np.array([0.2, 0.3, 0.5])
+    sums, fixed = counts * rng.random((40, 1)).round(8 if sd else 0), np.array([0.2, 0.3, 0.5])
 
     def totals(*moments):
         batch = advantages(*moments, fixed, fixed, sd)
-        bounds = batch.ceilings(Leaf(1), np.array([0.1]), chords=False)
+        bounds = batch.ceilings(Leaf(1), np.array([0.1]))
         return np.concatenate([batch.summary(), bounds]).sum(axis=1)
 
     pooled = (each.sum(axis=0, keepdims=True) for each in (counts, sums, sums**2))

@@ -38,17 +38,14 @@ def test_queries_that_share_a_search_each_get_the_best_of_the_listed_class(kind)
         assert own[range(len(own)), answer.predict(contexts)].sum() == pytest.approx(best)
 
 
-def test_nominees_need_far_fewer_customers_than_the_union_over_trees():
-    """The ratio of the means is about 3, and a mean of three runs errs by about a fifth."""
+def test_a_good_tree_takes_a_fraction_of_the_worst_case_size():
     instance = problem, world = customers("tree")
-    samples = {1: 0, 2: 0}
-    for version, seed in [(version, seed) for version in samples for seed in range(3)]:
-        goal = {"delta": 0.05, "epsilon": 0.02, "version": version}
-        learner = ResumableTracking(problem.policies, problem.contexts, (0, 1), **goal)
-        row = score(run(learner, world, 10**7, np.random.default_rng(seed)), instance, 0.02)
-        assert row["stopped"] and not row["wrong"]
-        samples[version] += row["samples"]
-    assert samples[2] < samples[1] / 1.8
+    learner = ResumableTracking(
+        problem.policies, problem.contexts, (0, 1), delta=0.05, epsilon=0.02
+    )
+    row = score(run(learner, world, 10**7, np.random.default_rng(0)), instance, 0.02)
+    assert row["stopped"] and not row["wrong"]
+    assert row["samples"] < learner.rule.worst_case_samples / 10
 
 
 def test_rivals_that_are_noisier_than_the_average_do_not_stall_the_run():

@@ -15,11 +15,11 @@ def people(count, rng, columns="abcd"):
     return pd.DataFrame(rng.random((count, len(columns))), columns=list(columns))
 
 
-def build(kind="stump", epsilon=0.5, reward_range=(-5.0, 5.0), past=None, **version):
+def build(kind="stump", epsilon=0.5, reward_range=(-5.0, 5.0), past=None):
     frame = people(200, np.random.default_rng(0))
     rules = policy_class(kind, frame, 3, cuts={name: [0.25, 0.5, 0.75] for name in frame})
     contexts = rules.grid.encode(frame if past is None else past)
-    return ResumableTracking(rules, contexts, reward_range, delta=0.05, epsilon=epsilon, **version)
+    return ResumableTracking(rules, contexts, reward_range, delta=0.05, epsilon=epsilon)
 
 
 def play(learner, proposal, count, rng):
@@ -62,16 +62,15 @@ def test_a_learner_stored_after_every_step_equals_one_that_never_was(kind):
     assert reloaded.rule.samples == 2954
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_replay_keeps_the_stakes_and_withdraws_a_stop_that_no_longer_holds(version):
-    first, rng, log = build(version=version), np.random.default_rng(2), []
+def test_a_replay_keeps_the_stakes_and_withdraws_a_stop_that_no_longer_holds():
+    first, rng, log = build(), np.random.default_rng(2), []
     while not first.stopped:
         batch = play(first, first.propose(), 1500, rng)
         journal = first.observe_units(*batch, np.random.default_rng(len(log)))
         log.append((batch, json.loads(json.dumps(journal))))
 
     def replayed(amend):
-        learner = build(version=version)
+        learner = build()
         for seed, ((*played, rewards), journal) in enumerate(log):
             rng = np.random.default_rng(seed)
             assert learner.observe_units(*played, amend(rewards), rng, journal) == journal
@@ -150,9 +149,6 @@ def test_bad_input_is_refused_and_changes_nothing():
         with pytest.raises(InputError, match="between -5 and 5"):
             learner.observe_units(contexts, probabilities, floor, actions, rewards, rng)
     assert learner.rule.samples == 0
-    document, arrays = learner.state()
-    with pytest.raises(InputError, match="format version 3"):
-        learner.restore(document | {"format_version": 3}, arrays)
     with pytest.raises(InputError, match="epsilon must be positive"):
         build(epsilon=0)
     with pytest.raises(InputError, match="reward range"):

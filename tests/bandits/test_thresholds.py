@@ -25,7 +25,6 @@ from optpolicy.bandits.stopping.contrasts import CellContrasts, Round
 from optpolicy.bandits.stopping.minimax import minimax_samples
 from optpolicy.bandits.stopping.nominees import NomineeRule
 from optpolicy.bandits.stopping.rewards import Moments
-from optpolicy.bandits.stopping.union import UnionRule
 
 DELTA = 0.05
 CLICKS, NOISY = Noise(kind="bernoulli"), Noise(kind="gaussian", sd=0.7)
@@ -105,14 +104,9 @@ def test_a_listed_factor_for_bounded_rewards_pays_for_the_scatter_that_is_seen()
     assert listed.log_factors(terms, 0.01, bounded=True)[0] == pytest.approx(factors)
 
 
-@pytest.mark.parametrize("kind", [NomineeRule, UnionRule])
-def test_no_bet_exceeds_four_fifths_of_the_floor(kind):
-    rule = kind(replace(arm_problem(2, CLICKS), table=None), delta=DELTA, epsilon=0.9)
+def test_no_bet_exceeds_four_fifths_of_the_floor():
+    rule = NomineeRule(replace(arm_problem(2, CLICKS), table=None), delta=DELTA, epsilon=0.9)
     assert rule.stakes(1 / 8).bets.max() == pytest.approx(0.8 / 8)
-
-
-def quadratic(x, reach):
-    return x + h(np.maximum(reach, 1e-4)) * x**2
 
 
 def exact(x, reach):
@@ -132,12 +126,12 @@ def ceilings(batch, table, stakes, reference, bet, term):
     return total
 
 
-def looks(kind, gap, sizes):
+def looks(gap, sizes):
     """Yield the rule after each batch, with the batch, its stakes and the class."""
     instance, rng = hard(6, gap, CLICKS), np.random.default_rng(0)
     instance = replace(instance, mean_rewards=instance.mean_rewards + 0.3)
     instance = replace(instance, policies=instance.policies[::-1])  # the first leader is poor
-    rule = kind(replace(listed_problem(instance), table=None), delta=DELTA, epsilon=0.03)
+    rule = NomineeRule(replace(listed_problem(instance), table=None), delta=DELTA, epsilon=0.03)
     assert rule.worst_case_samples == minimax_samples(rule.problem, DELTA / 10, 0.03, 1 / (4 * 2))
     for size in sizes:
         batch = Population.of(instance).sample(UniformProposal(0, 2), size, rng)
@@ -146,22 +140,11 @@ def looks(kind, gap, sizes):
         yield rule, batch, stakes, instance.policies
 
 
-def test_the_union_certificate_pays_for_the_class_and_for_two_bounds():
-    upper = lower = bets = 0
-    for rule, batch, stakes, table in looks(UnionRule, 0.4, [300, 3000]):
-        (bet,) = stakes.bets
-        upper += ceilings(batch, table, stakes, stakes.leader, bet, quadratic)
-        lower -= ceilings(batch, table, stakes, stakes.leader, -bet, quadratic)
-        bets += bet * batch.counts.sum()
-        bound = (upper.max() - lower.max() + math.log(6 / (0.9 * DELTA) ** 2)) / bets
-        assert rule.certified_epsilon == pytest.approx(min(bound, 1), rel=1e-9)
-
-
 @pytest.mark.parametrize("gap", [0, 0.05])
 def test_a_nominee_is_tested_on_later_samples_alone_and_pays_for_its_weight(gap, monkeypatch):
     monkeypatch.setattr(nominees, "_MOST_NOMINEES", 2)
     uppers, bets, bounds, samples = {}, {}, {None: 1}, 0
-    for rule, batch, stakes, table in looks(NomineeRule, gap, [60] * 25 + [500] * 4):
+    for rule, batch, stakes, table in looks(gap, [60] * 25 + [500] * 4):
         assert stakes.bets.min() > 0 and stakes.bets.max() <= 0.8 * 0.5
         for nominee in stakes.nominees:
             assert nominee in uppers or nominee.start == samples

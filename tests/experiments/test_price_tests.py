@@ -4,14 +4,22 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from optpolicy.experiments.price_tests.curves import CURVES
-from optpolicy.experiments.price_tests.runs import instance_of, outcome
+from optpolicy.experiments.price_tests.curves import instance_of, retail_curve
+from optpolicy.experiments.price_tests.runs import outcome
 from optpolicy.experiments.price_tests.summaries import costs, postings
 
 
 def test_the_curves_have_their_known_best_profits():
-    profits = [instance_of(curve).best_profit for curve in CURVES]
-    assert profits == pytest.approx([3.973, 0.4113, 5 / np.e, 3.944, 5.826], rel=2e-4)
+    names = ["logit, 40% buy", "logit, 4% buy", "exponential", "two peaks"]
+    profits = [instance_of(curve).best_profit for curve in names]
+    assert profits == pytest.approx([3.973, 0.4113, 5 / np.e, 3.944], rel=2e-4)
+
+
+def test_a_retail_curve_falls_and_drops_most_at_a_round_price():
+    cents = np.arange(1200, 4000)
+    for seed in range(5):
+        drops = -np.diff(np.log(retail_curve(np.random.default_rng(seed))(cents / 100)))
+        assert drops.min() > 0 and cents[1:][drops.argmax()] % 100 == 0
 
 
 def test_a_learner_of_revenue_is_judged_on_profit_at_its_price():

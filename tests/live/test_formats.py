@@ -1,7 +1,8 @@
 """Stores of each format. The kept files are never made again: every release must pass with them.
 
 Release 623f55a wrote format_1. Its outstanding.json has that release's status of outstanding.db,
-before and after it was given the remaining rewards.
+before and after it was given the remaining rewards. Release 60c90ff wrote format_2, whose
+migrated.db is format_1/experiment.db as that release left it.
 """
 
 import json
@@ -12,6 +13,7 @@ import sqlite3
 from contextlib import closing
 from itertools import count
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -46,18 +48,21 @@ def outstanding(root, kept):
     def stands(moment):
         then = notes[moment].copy()
         del then["warnings"], then["remaining_samples"]  # words and estimates may improve
+        del then["certified_epsilon"], then["stopped"]  # today's certificate counts anew
+        then["policy"] = {"splits": then["policy"]["splits"]}
         return agrees(experiment.status().to_dict(), then)
 
     return experiment, pd.DataFrame(notes["rewards"].items(), columns=["id", "reward"]), stands
 
 
-def test_a_store_of_format_1_opens_whole_and_goes_on(root, shop, kept):
-    experiment = kept("format_1/experiment.db")
+@pytest.mark.parametrize("name", ["format_1/experiment.db", "format_2/migrated.db"])
+def test_a_store_of_format_1_opens_whole_and_goes_on(root, shop, kept, name):
+    experiment = kept(name)
     status = experiment.status()
     assert (status.stopped, status.samples, status.assigned, status.defaulted) == (0, 420, 480, 20)
     assert [(each.batch, each.missing) for each in status.waiting] == [(3, 10), (4, 0)]
     assert status.policy.rule == "if age > 51 (not missing) then long, otherwise short"
-    assert status.certified_epsilon == pytest.approx(0.39327275473737877, rel=1e-9)
+    assert status.history[-1].certified_epsilon == status.certified_epsilon < 0.3  # it was 0.39
     experiment.export(out=shop.folder / "log.csv")
     log, now = (
         pd.read_csv(
@@ -97,12 +102,48 @@ def test_a_store_of_format_2_opens_whole_and_goes_on(root, kept, tmp_path, with_
     assert (experiment.status().samples, experiment.status().batches) == (551, 4)
 
 
-def test_outstanding_batches_are_counted_as_their_release_would_have(outstanding, experiment):
+@pytest.mark.parametrize(
+    ("name", "samples", "answer", "warning"),
+    [
+        ("list", 400, "Stopped: charge 20.", None),
+        (
+            "range",
+            1600,
+            "Running: so far, 19.99.",
+            "The stop that an earlier release gave at 1,600",
+        ),
+        ("arms", 400, "Deploy: b for everyone", None),
+        ("capped", 1200, "Deploy: none for everyone", "“mail for everyone” was withdrawn at 900"),
+    ],
+)
+def test_a_stop_of_format_2_is_judged_by_todays_certificate(kept, name, samples, answer, warning):
+    """Each had stopped, and has an open batch of one unit. The capped one had deployed mail."""
+    experiment = kept(f"format_2/{name}.db")
+    status, log = experiment.status(), experiment.export()
+    assert (status.samples, len(log)) == (samples, samples + 1) and answer in str(status)
+    assert warning in status.warnings[0] if warning else not status.warnings
+    experiment.assign_one({"id": "new"})
+    assert experiment.status().warnings == status.warnings
+    experiment.record(close=status.batches, default=0)
+    assert experiment.status().samples == samples + 2
+    assert experiment.export()[:samples].equals(log[:samples])
+
+
+def test_a_price_test_whose_stop_was_withdrawn_stops_again_on_the_ladder(kept):
+    experiment, rng = kept("format_2/range.db"), np.random.default_rng(0)
+    experiment.record(close=5, default=0)
+    offers = experiment.assign(pd.DataFrame({"id": np.arange(10_000, 12_000)}))
+    chances = 1 / (1 + np.exp((offers["price"] - 22) / 2))
+    experiment.record(offers[["id"]].assign(bought=rng.binomial(1, chances)))
+    assert str(experiment.status()).startswith("Stopped: charge 19.99.")
+
+
+def test_outstanding_batches_are_counted_once_they_are_complete(outstanding, experiment):
     old, rewards, stands = outstanding
     log = old.export()
     assert stands("before") and "5 rewards came after" in old.status().warnings[0]
     old.record(rewards)
-    assert stands("after")
+    assert stands("after") and old.status().policy.rule.startswith("if spend > 97 (not missing)")
     assert old.export()[:250].equals(log[:250]) and log["default_reward"].max() == 0.1 + 0.2
     assert old.assign_one({"id": "new", "spend": -99, "zip": "02"}) in ("0.5", "1.0")
     tables = "SELECT sql FROM sqlite_master WHERE tbl_name != 'units' ORDER BY name"
@@ -123,9 +164,11 @@ def test_reading_and_refused_commands_do_not_migrate(outstanding, tmp_path):
 def test_a_reward_of_format_1_is_amended_under_the_bets_that_were_used(outstanding):
     experiment, rewards, stands = outstanding
     first = experiment.export().query("default_reward.isna()")[["id", "reward"]][:200]
+    before = experiment.status().policy.outcomes
     assert experiment.record(first.assign(reward=0), amend=True).amended == 200
-    assert not stands("before")
+    assert experiment.status().policy.outcomes != before
     experiment.record(first, amend=True)
+    assert experiment.status().policy.outcomes == before
     experiment.record(rewards)
     assert stands("after")
 
@@ -160,7 +203,7 @@ def test_a_kill_at_any_statement_of_the_migration_leaves_format_1(outstanding, m
             break
         assert query(experiment, "PRAGMA user_version") == [(1,)]
         assert query(experiment, "SELECT * FROM batches") == dump
-    assert last > 15 and query(experiment, "PRAGMA user_version") == [(2,)]
+    assert last > 15 and query(experiment, "PRAGMA user_version") == [(3,)]
     assert stands("before")
     experiment.record(rewards)
     assert stands("after")

@@ -1,8 +1,10 @@
-# Price tests that need only the shape of demand.
+# Price tests on a ladder, which assume nothing of demand.
+
+PRICE_SWEEPS = {"price_postings": "price_tests"}  # every other figure has its sweep's name
 
 
 rule test_prices:
-    """One chunk of price tests on the five curves."""
+    """One chunk of price tests on the eight curves, or on random ones."""
     input:
         code=code_of("price_tests/run"),
     output:
@@ -10,7 +12,7 @@ rule test_prices:
     log:
         f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
     wildcard_constraints:
-        sweep="price_tests/(shape|others)",
+        sweep="price_tests/(shape|others)|retail_prices",
     conda:
         ENVIRONMENT
     resources:
@@ -24,14 +26,14 @@ rule test_prices:
 rule summarise_price_tests:
     """Each method's customers and errors, or the prices that it posted."""
     input:
-        runs=chunks(f"{RESULTS}/runs/price_tests"),
+        runs=lambda w: chunks(f"{RESULTS}/runs/{PRICE_SWEEPS.get(w.figure, w.figure)}")(w),
         code=code_of("price_tests/summarise"),
     output:
         f"{RESULTS}/summaries/{{figure}}.parquet",
     log:
         f"{RESULTS}/logs/summaries/{{figure}}.log",
     wildcard_constraints:
-        figure="price_tests|price_postings",
+        figure="price_tests|price_postings|retail_prices",
     localrule: True
     conda:
         ENVIRONMENT

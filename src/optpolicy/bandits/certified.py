@@ -4,6 +4,7 @@ import numpy as np
 
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.problem import Problem, check_goal
+from optpolicy.bandits.stopping.arms import ArmRule, has_plain_arms
 from optpolicy.bandits.stopping.certificate import OracleRule
 from optpolicy.bandits.stopping.listed import ListedRule
 from optpolicy.bandits.stopping.nominees import NomineeRule
@@ -23,8 +24,9 @@ class CertifiedLearner:
     ) -> None:
         check_goal(delta, epsilon)
         self.problem, self.delta = problem, delta
-        kind = NomineeRule if problem.table is None else ListedRule
-        self.rule: OracleRule | ListedRule = kind(problem, delta=delta, epsilon=epsilon)
+        general = NomineeRule if problem.table is None else ListedRule
+        kind = ArmRule if has_plain_arms(problem) else general
+        self.rule: OracleRule | ListedRule | ArmRule = kind(problem, delta=delta, epsilon=epsilon)
 
     @property
     def stopped(self) -> bool:

@@ -49,6 +49,27 @@ class UniformProposal:
 
 
 @dataclass(frozen=True, eq=False)
+class ArmProposal:
+    """The same `chances` of the actions in any context."""
+
+    size: int
+    chances: FloatArray
+
+    @property
+    def floor(self) -> float:
+        """The least probability."""
+        return float(self.chances.min())
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the proposal as JSON values."""
+        return {"size": self.size, "chances": self.chances.tolist()}
+
+    def probabilities(self, contexts: Contexts) -> FloatArray:
+        """Return the chances for each row."""
+        return np.tile(self.chances, (len(contexts), 1))
+
+
+@dataclass(frozen=True, eq=False)
 class RivalProposal:
     """Play where the rivals disagree with the leader: p_ca ∝ s·sqrt(Σ_π w_π t_ca(π)).
 
@@ -91,6 +112,13 @@ class RivalProposal:
         load[rows, choices] = 0
         load[rows, choices] = load.sum(axis=1)
         return with_floor(np.sqrt(load * self.noise.take(choices, 0)), self.floor)
+
+
+def read_proposal(document: Mapping[str, Any], grid: Grid) -> ArmProposal | RivalProposal:
+    """Return the proposal that either's `to_dict` wrote."""
+    if "chances" in document:
+        return ArmProposal(document["size"], np.array(document["chances"]))
+    return RivalProposal.from_dict(document, grid)
 
 
 def with_floor(demand: FloatArray, floors: FloatArray | float) -> FloatArray:

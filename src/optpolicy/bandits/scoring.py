@@ -18,8 +18,13 @@ class Solved(Protocol):
         """Return how far a choice falls short of the best."""
 
 
+def exceeds(gap: float, epsilon: float, best_value: float) -> bool:
+    """Return whether a gap is above ε by more than rounding can explain."""
+    return gap > epsilon + _ROUNDING * (abs(best_value) + gap)
+
+
 def score(run: Run, instance: Solved, epsilon: float) -> dict[str, Any]:
     """Return `samples`, `stopped`, `gap`, and `wrong`: it stopped more than ε short of the best."""
     gap, stopped = instance.gap(run.recommendation), bool(run.stopped)
-    wrong = stopped and gap > epsilon + _ROUNDING * (abs(instance.best_value) + gap)
+    wrong = stopped and exceeds(gap, epsilon, instance.best_value)
     return {"samples": int(run.samples), "stopped": stopped, "gap": gap, "wrong": wrong}

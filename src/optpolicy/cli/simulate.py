@@ -8,13 +8,13 @@ import typer
 
 from optpolicy.bandits.learners.registry import LEARNERS as BANDIT_LEARNERS
 from optpolicy.cli.options import Epsilon, InstanceFile, Json, show
+from optpolicy.pricing.ladder.registry import LEARNERS as LADDER_LEARNERS
 from optpolicy.pricing.learners.registry import LEARNERS as PRICING_LEARNERS
-from optpolicy.pricing.shape.registry import LEARNERS as SHAPE_LEARNERS
 
 if TYPE_CHECKING:
     from optpolicy.simulation.runs import Simulation
 
-_NAMES = BANDIT_LEARNERS | PRICING_LEARNERS | SHAPE_LEARNERS
+_NAMES = BANDIT_LEARNERS | PRICING_LEARNERS | LADDER_LEARNERS
 _ALGORITHMS = f"{', '.join(_NAMES)}, or your own as module:Name."
 
 
@@ -64,7 +64,12 @@ def _lines(result: "Simulation") -> Iterator[str]:
     else:
         counts = Counter(run["policy"] for run in stopped).most_common(5)
         yield f"Most often chosen: {', '.join(f'policy {p} in {n} runs' for p, n in counts)}."
-    yield f"Errors (more than epsilon below the best): {result.errors}."
+    if result.prices:
+        best = f"the best of the ladder's {len(result.prices)} prices"
+        yield f"Errors (more than epsilon below {best}): {result.ladder_errors}."
+        yield f"Runs more than epsilon below the best of all allowed prices: {result.errors}."
+    else:
+        yield f"Errors (more than epsilon below the best): {result.errors}."
 
 
 def _prices(chosen: list[Any]) -> Iterator[str]:

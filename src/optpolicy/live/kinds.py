@@ -10,7 +10,8 @@ from optpolicy.live.pricing.kind import PriceTest
 from optpolicy.live.pricing.settings import PriceSettings
 from optpolicy.live.settings import Common, Settings
 from optpolicy.live.targeting.kind import Targeting, class_documents
-from optpolicy.pricing.shape.question import Question
+from optpolicy.pricing.ladder.question import Question
+from optpolicy.pricing.ladder.rungs import check_guard
 from optpolicy.tables.reader import Source
 
 
@@ -28,6 +29,7 @@ def first_documents(settings: Settings | PriceSettings, contexts: Source | None)
         return class_documents(settings, contexts)
     if contexts is not None:
         raise InputError("A price test takes no --contexts. Name its groups with --segments.")
+    check_guard(settings, settings.epsilon)
     return {}
 
 

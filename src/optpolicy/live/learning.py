@@ -63,7 +63,7 @@ class Driver:
             if log.writable:
                 row = [batch.batch, batch.last_unit, batch.unknown, float(self.kind.certified)]
                 query = "REPLACE INTO counts VALUES (?, ?, ?, ?, ?)"
-                log.store.execute(query, [*row, made or json.dumps(choices)])
+                log.store.execute(query, [*row, json.dumps(choices)])
         if log.writable:
             self._save()
 
@@ -101,12 +101,17 @@ def count_ready_batches(log: Log) -> None:
             revise(log, Driver.resume(log).stopped)
 
 
-def revise(log: Log, was_stopped: bool) -> bool:
-    """Replay the log as it now stands, and return whether that withdraws a stop."""
+def revise(log: Log, was_stopped: bool, *, recounted: bool = False) -> bool:
+    """Replay the log as it now stands, and return whether that withdraws a stop.
+
+    A log is `recounted` if an earlier release counted it.
+    """
     withdrawn = not Driver.replay(log).stopped and was_stopped
-    replays = log.read("replays") | {"samples": log.value("SELECT max(samples) FROM counts")}
+    replays = log.read("replays")
+    samples = log.value("SELECT max(samples) FROM counts")
+    replays["samples"] = replays["samples"] if recounted else samples
     if withdrawn:
-        replays["withdrawn"].append({"at": clock(), "samples": replays["samples"]})
+        replays["withdrawn"].append({"at": clock(), "samples": samples, "recounted": recounted})
     log.write("replays", replays)
     return withdrawn
 

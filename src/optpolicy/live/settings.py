@@ -129,10 +129,13 @@ class Settings(Common):
     at_most: Annotated[
         dict[Name, Number], Flag("Caps on their means.", "NAME=NUMBER,...", numbers, _RULE)
     ] = Field(default_factory=dict)
+    at_least: Annotated[
+        dict[Name, Number], Flag("Floors on their means.", "NAME=NUMBER,...", numbers, _RULE)
+    ] = Field(default_factory=dict)
     margins: Annotated[
         dict[Name, Number],
         Flag(
-            "Rules closer than this to a cap need not be matched.",
+            "Rules closer than this to a cap or a floor need not be matched.",
             "NAME=NUMBER,...",
             numbers,
             _RULE,

@@ -33,12 +33,32 @@ def read_progress(driver: Driver) -> Progress:
             for batch in log.batches("batch > ?", counted)
         ],
         history=history,
-        warnings=[*_revisions(log), *_shifts(log), *_closings(log)],
+        warnings=[*_lapses(log), *_revisions(log), *_shifts(log), *_closings(log)],
     )
+
+
+def _lapses(log: Log) -> Iterator[str]:
+    """Only a cap can end a stop in this way. The latest such end is told."""
+    query = (
+        "SELECT before.samples, after.samples FROM counts AS before JOIN counts AS after "
+        "ON after.batch = before.batch + 1 WHERE before.certified <= ?1 AND after.certified > ?1 "
+        "ORDER BY after.batch DESC LIMIT 1"
+    )
+    for before, after in log.store.execute(query, [log.settings.epsilon]):
+        yield (
+            f"The stop at {before:,} units was withdrawn at {after:,}, as the later units did not "
+            "bear it out."
+        )
 
 
 def _revisions(log: Log) -> Iterator[str]:
     for each in log.read("replays")["withdrawn"]:
+        if each.get("recounted"):
+            yield (
+                f"The stop that an earlier release gave at {each['samples']:,} units was "
+                "withdrawn, as today's certificate did not give it from the same log."
+            )
+            continue
         yield (
             f"The stop at {each['samples']:,} units was withdrawn at {each['at']}, as it does not "
             "hold for the amended outcomes."
@@ -57,8 +77,8 @@ def _shifts(log: Log) -> Iterator[str]:
         others = f" (so do {len(shifted) - 1:,} later batches, in some covariate)"
         yield (
             f"Batch {shifted[0].batch} differs from the earlier units in {shifted[0].shifted!r}"
-            f"{others * (len(shifted) > 1)}. The guarantee needs every batch to come from the same "
-            "population."
+            f"{others * (len(shifted) > 1)}. The guarantee needs the rules to rank alike in every "
+            "batch, which another mix of units may upset."
         )
 
 

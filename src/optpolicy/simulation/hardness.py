@@ -9,7 +9,7 @@ from optpolicy.common.errors import InputError
 from optpolicy.design.result import TOLERANCE
 from optpolicy.pricing.hardness import SETTLED, pricing_hardness
 from optpolicy.pricing.instances import PricingInstance
-from optpolicy.pricing.shape.instances import PriceTestInstance
+from optpolicy.pricing.ladder.instances import PriceTestInstance
 from optpolicy.simulation.instance_files import InstanceSource, load_instance
 
 

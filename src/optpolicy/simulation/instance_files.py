@@ -8,7 +8,7 @@ from optpolicy.bandits.instances import Instance, kind_of, parse_instance
 from optpolicy.common.errors import InputError
 from optpolicy.common.user_files import parse_json, user_path
 from optpolicy.pricing.instances import PricingInstance, parse_pricing
-from optpolicy.pricing.shape.instances import PriceTestInstance, parse_price_test
+from optpolicy.pricing.ladder.instances import PriceTestInstance, parse_price_test
 
 AnyInstance = Instance | PricingInstance | PriceTestInstance
 InstanceSource = str | Path | Mapping[str, Any]

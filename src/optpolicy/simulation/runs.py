@@ -1,7 +1,7 @@
 """`optpolicy.simulate`: seeded runs of one learner on an instance."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
 from optpolicy.pricing import simulate as pricing
 from optpolicy.pricing.instances import PricingInstance
+from optpolicy.pricing.ladder import simulate as price_tests
+from optpolicy.pricing.ladder.instances import PriceTestInstance
+from optpolicy.pricing.ladder.registry import LEARNERS as LADDER_LEARNERS
+from optpolicy.pricing.ladder.rungs import Ladder
 from optpolicy.pricing.learners.registry import LEARNERS as PRICING_LEARNERS
-from optpolicy.pricing.shape import simulate as price_tests
-from optpolicy.pricing.shape.instances import PriceTestInstance
-from optpolicy.pricing.shape.registry import LEARNERS as SHAPE_LEARNERS
 from optpolicy.simulation.instance_files import AnyInstance, InstanceSource, load_instance
 
 MAX_RUNS = 1_000_000  # each run's row is kept in memory
@@ -30,6 +31,8 @@ class Simulation:
     A run that did not stop is `censored`: it spent the budget, and certifies nothing. The
     `mean_samples` is then unknown, and `None`. `errors` counts runs that stopped with a gap over ε.
     In a price test, gaps and ε are shares of the best profit, and segments have a price each.
+    There `gap` is against all allowed prices. The certificate is about the ladder, `prices`, so
+    each run also has a `ladder_gap`, and `ladder_errors` counts the false certificates.
     """
 
     algorithm: str
@@ -42,6 +45,8 @@ class Simulation:
     errors: int
     warnings: list[str]
     runs: list[dict[str, Any]]
+    prices: list[float] | None = None
+    ladder_errors: int | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `optpolicy simulate --json` prints."""
@@ -75,14 +80,24 @@ def simulate(
         rng = np.random.default_rng([seed, index])
         run = play(loaded, algorithm, delta=delta, epsilon=epsilon, budget=budget, rng=rng)
         rows.append({**score(run, loaded, epsilon), label: run.recommendation})
+        if isinstance(loaded, PriceTestInstance):
+            rows[-1] |= price_tests.against_ladder(run, loaded, epsilon)
         if progress:
             progress("Simulating", (index + 1) / runs)
     censored = sum(not row["stopped"] for row in rows)
     errors = sum(row.pop("wrong") for row in rows)
     mean = None if censored else sum(row["samples"] for row in rows) / runs
     warnings = _warnings(loaded, algorithm, censored, budget)
-    return Simulation(
+    found = Simulation(
         algorithm, delta, epsilon, seed, budget, mean, censored, errors, warnings, rows
+    )
+    if not isinstance(loaded, PriceTestInstance):
+        return found
+    return replace(
+        found,
+        warnings=[*warnings, *price_tests.warnings(loaded, epsilon)],
+        prices=Ladder.of(loaded, epsilon).prices.tolist(),
+        ladder_errors=sum(row.pop("wrong_on_ladder") for row in rows),
     )
 
 
@@ -90,7 +105,7 @@ def _player(instance: AnyInstance, algorithm: str) -> Callable[..., Any]:
     """A linear instance suits both families of learners, so there the learner's class decides."""
     if isinstance(instance, PriceTestInstance):
         return price_tests.simulate_run
-    if algorithm in SHAPE_LEARNERS:
+    if algorithm in LADDER_LEARNERS:
         raise InputError(f"The algorithm {algorithm!r} needs an instance of the kind 'price_test'.")
     if isinstance(instance, PricingInstance):
         return pricing.simulate_run
@@ -111,6 +126,4 @@ def _warnings(instance: AnyInstance, algorithm: str, censored: int, budget: int)
             warnings.append("This demand curve lies outside the basis, so no guarantee holds.")
         if algorithm == "discretised" and instance.prices.listed is None:
             warnings.append("This learner certifies its price only against those of its own grid.")
-    if isinstance(instance, PriceTestInstance):
-        warnings.extend(price_tests.warnings(instance))
     return warnings

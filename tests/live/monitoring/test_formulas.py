@@ -7,8 +7,9 @@ import pytest
 from scipy.optimize import brentq
 
 from optpolicy.live.monitoring import intervals
-from optpolicy.live.monitoring.bets import surprise
-from optpolicy.live.monitoring.guardrail import Caps, Guardrail
+from optpolicy.live.monitoring.bets import penalty
+from optpolicy.live.monitoring.caps import Caps
+from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.ledger import CAPPED_GAIN, DOWN, UP, Ledger, Units
 from optpolicy.policies.registry import POLICY_CLASSES
 from optpolicy.policies.rules import Leaf
@@ -70,13 +71,13 @@ def test_a_chosen_rule_also_pays_its_weight(hand, over):
 @pytest.mark.parametrize("name", POLICY_CLASSES)
 def test_the_weights_of_distinct_rules_sum_to_at_most_one(make_shop, name):
     shop = make_shop(name)
-    weights = {rule: np.exp(-surprise(rule, shop.policies)) for rule in shop.rules}
+    weights = {rule: np.exp(-penalty(rule, shop.policies)) for rule in shop.rules}
     assert 0.5 < sum(weights.values()) <= 1
 
 
 def test_trees_have_three_tiers(make_shop):
     shop = make_shop("tree")
-    weights = {round(np.exp(surprise(rule, shop.policies))) for rule in shop.rules}
+    weights = {round(np.exp(penalty(rule, shop.policies))) for rule in shop.rules}
     assert weights == {3 * 3, 3 * 39, 3 * (39 + 6 * 39**2)}
 
 
@@ -114,18 +115,25 @@ def test_the_oracle_finds_the_convex_hulls_range(hand, monkeypatch):
     assert found[1, 0] < listed[1, 0] < listed[1, 1] < found[1, 1]
 
 
-def test_the_guardrail_spends_delta_in_thirds(hand):
-    caps = Caps([1, 0], np.array([0.36, 0.62]), np.array([0.03, 0.05]))
+@pytest.mark.parametrize(("margins", "narrowed"), [([0.03, 0.02], False), ([0.2, 0.02], True)])
+def test_the_guardrail_spends_delta_in_thirds(hand, margins, narrowed):
+    """There is a cap on the harm, and a floor on the reward."""
+    signs = np.array([1, -1])
+    caps = Caps([1, 0], signs, signs * [0.37, 0.2], np.array(margins))
     guardrail = Guardrail(hand.ledger, caps, epsilon=0.01, delta=ALPHA, width=1)
     rules, chances = hand.shop.rules, ALPHA / 3 / np.array([6] * 3 + [78] * 36)
-    pairs = list(zip(rules, chances, strict=True))
-    upper = np.array([[hand.end(rule, k, -1, chance) for k in (1, 0)] for rule, chance in pairs])
-    lower = np.array([[hand.end(rule, k, 1, ALPHA / 3 / 2) for k in (1, 0)] for rule in rules])
-    limits = guardrail.limits(hand.ledger.listed([1, 0]), hand.ledger.stakes)
+    pairs, sides = list(zip(rules, chances, strict=True)), [(1, 1), (0, -1)]
+    upper = np.array(
+        [[s * hand.end(r, k, -s, chance / 2) for k, s in sides] for r, chance in pairs]
+    )
+    lower = np.array([[s * hand.end(r, k, s, ALPHA / 3 / 2) for k, s in sides] for r in rules])
+    limits = guardrail.limits(caps.facing(hand.ledger.listed([1, 0])), hand.ledger.stakes)
     assert np.array(limits) == pytest.approx(np.array([lower.T, upper.T]), abs=1e-7)
 
-    safe = (upper <= caps.at_most).all(axis=1)
-    rivals = np.flatnonzero(safe | (lower <= caps.at_most - caps.margins).all(axis=1))
+    safe = (upper <= caps.limits).all(axis=1)
+    assert [guardrail._is_safe(rule) for rule in rules] == safe.tolist()
+    reach = min(((caps.limits - upper) / margins).min(axis=1).max() / 2, 1)
+    rivals = np.flatnonzero(safe | (lower <= caps.limits - reach * caps.margins).all(axis=1))
     strongest = np.min([hand.wealth(rules[k], 0, -1, Leaf(1))[0] for k in rivals], axis=0)
     gaps = {
         rule: -hand.root(hand.wealth(rule, 0, 1, Leaf(1))[0] + strongest, chance)
@@ -134,6 +142,7 @@ def test_the_guardrail_spends_delta_in_thirds(hand):
     }
     guardrail.look(hand.ledger)
     assert 0 < len(gaps) < len(rivals) < 39
+    assert guardrail.narrowed == narrowed == (reach < 1)
     assert guardrail.rule == min(gaps, key=gaps.get)
     assert guardrail.certified_epsilon == pytest.approx(min(gaps.values()), abs=1e-7)
 

@@ -162,6 +162,8 @@ def test_a_cap_just_at_the_gentlest_rule_is_called_borderline(make_shop):
         ({"at_most": {"harm": 3}}, "between 0 and 1"),
         ({"at_most": {"harm": float("nan")}}, "between 0 and 1"),
         ({"at_most": {"harm": 0.1}, "margins": {"harm": 0}}, "margin of 'harm'"),
+        ({"at_least": {"harm": 0}}, "The floor on 'harm' is on its mean"),
+        ({"at_least": {"harm": 0.3}, "at_most": {"harm": 0.2}}, "below its cap"),
         ({"margins": {"harm": 0.1}}, "has no cap"),
     ],
 )

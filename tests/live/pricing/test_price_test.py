@@ -65,6 +65,48 @@ def test_the_status_holds_the_truth_with_batches_outstanding(tmp_path):
     assert test.status() == status
 
 
+def test_the_first_line_names_the_ladder_and_the_second_the_range(tmp_path):
+    test = Experiment.new(tmp_path / "a.db", **RANGE | {"step": None, "epsilon": 0.2})
+    record(test, offer(test, 6000))
+    status = test.status()
+    first, second, *_ = status.lines()
+    assert status.to_dict()["prices"] == [
+        12,
+        12.99,
+        13.99,
+        14.99,
+        16.99,
+        19.99,
+        24.99,
+        29.99,
+        39.99,
+    ]
+    assert first.startswith("Stopped: charge ")
+    assert first.endswith("at most 20% against the best of 9 prices from 12 to 39.99.")
+    assert status.losses["monotone"] == pytest.approx(1 - 0.8 * 9.99 / 14.99)
+    assert second.endswith("at most 46.7% against any price from 12 to 40.")
+
+
+def test_a_price_that_was_added_is_stored_and_replayed(tmp_path):
+    def cliff(prices):
+        return np.where(prices < 28, 0.8, 0.01)
+
+    test = Experiment.new(tmp_path / "a.db", **RANGE | {"epsilon": 0.1})
+    while not (status := test.status()).stopped:
+        record(test, offer(test, 1000, cliff))
+    assert 26 < status.price < 28 and status.price not in status.prices
+    forget_state(test)
+    assert test.status() == status
+
+
+def test_a_stop_stands_through_a_campaign(tmp_path):
+    test, stops = Experiment.new(tmp_path / "a.db", **LIST), []
+    for level in (0.5, 0.5, 1.5, 1.5, 0.3, 1.5):
+        record(test, offer(test, 1500, lambda prices, level=level: level * logit(prices)))
+        stops.append(test.status().stopped)
+    assert stops == sorted(stops) and stops[-3] and test.status().price == 20
+
+
 def test_an_amendment_withdraws_a_stop_and_another_restores_it(tmp_path):
     test = Experiment.new(tmp_path / "a.db", **LIST)
     record(test, offers := offer(test, 9000))
@@ -83,14 +125,15 @@ def counted(bought, choices=None, served=True):
     prices, empty = np.resize([14.0, 20.0, 30.0], len(bought)), np.zeros((len(bought), 0))
     rng = np.random.default_rng(0)
     batch = Finished(kind.plan().to_dict(), 0, empty, prices, empty, bought[:, None], rng, served)
-    return kind.count(batch, choices), kind.state()[1]["rivals"]
+    return kind.count(batch, choices), kind.state()[1]["0.wealth"]
 
 
 def test_a_bet_never_sees_its_own_customers_and_a_replay_keeps_it():
-    bought = np.random.default_rng(0).binomial(1, np.resize([0.6, 0.4, 0.1], 1500)).astype(float)
-    changed = np.append(bought[:500], 1 - bought[500:])
+    bought = np.random.default_rng(0).binomial(1, np.resize([0.95, 0.7, 0.35], 384)).astype(float)
+    changed = np.append(bought[:96], 1 - bought[96:])
     (choices, evidence), (others, own) = counted(bought), counted(changed)
-    assert [piece["size"] for piece in choices["pieces"]] == [500] * 3
+    assert [piece["size"] for piece in choices["pieces"]] == [96] * 4
+    assert choices["pieces"][1]["segments"][0]["bets"]
     assert others["pieces"][:2] == choices["pieces"][:2] and others != choices
     replayed, kept = counted(changed, choices)
     assert replayed == choices and not np.array_equal(kept, own)
@@ -130,8 +173,7 @@ def test_segments_get_their_own_prices_and_their_names_stay_text(tmp_path):
     ("demand", "warning"),
     [
         (lambda prices: 0 * prices, "Nobody has bought at any price"),
-        (lambda prices: np.where(prices < 16, 0.9, 0.2), "is not log-concave"),
-        (lambda prices: prices / 50, "rises with the price"),
+        (lambda prices: prices / 50, "at the top of the range"),
     ],
 )
 def test_the_status_says_what_is_amiss(tmp_path, demand, warning):
@@ -158,6 +200,7 @@ def test_bad_input_is_refused_and_loses_nothing(tmp_path):
         ({"cost": 14}, "not above the cost"),
         ({"prices": [20]}, "two different prices"),
         ({"epsilon": 5}, "epsilon is a share"),
+        ({"prices": None, "price_range": (11, 900), "shape": "monotone"}, "more than 200 prices"),
     ]:
         with pytest.raises(InputError, match=message):
             Experiment.new(tmp_path / "a.db", **LIST | changes)

@@ -9,6 +9,7 @@ from optpolicy.bandits.certified import CertifiedLearner
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.proposals import TableProposal
+from optpolicy.bandits.stopping.arms import ArmRule
 from optpolicy.bandits.stopping.listed import ListedRule
 from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray
@@ -21,7 +22,7 @@ class RegretMinimiser(CertifiedLearner, ABC):
     stop is in sight.
     """
 
-    rule: ListedRule
+    rule: ListedRule | ArmRule
 
     def __init__(self, problem: Problem, **goal: Any) -> None:
         problem.listed(type(self).__name__.lower())

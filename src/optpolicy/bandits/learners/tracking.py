@@ -6,7 +6,8 @@ Designs only steer. The guarantee comes from the stopping rule, so a few steps o
 import numpy as np
 
 from optpolicy.bandits.certified import CertifiedLearner
-from optpolicy.bandits.proposals import RivalProposal, TableProposal, with_floor
+from optpolicy.bandits.proposals import ArmProposal, RivalProposal, TableProposal, with_floor
+from optpolicy.bandits.stopping.arms import ArmRule
 from optpolicy.bandits.stopping.certificate import OracleRule
 from optpolicy.bandits.stopping.contrasts import Contrasts
 from optpolicy.bandits.stopping.listed import SAMPLES_PER_CELL, ListedRule
@@ -20,11 +21,17 @@ _HEDGE = 0.03  # spread over the cells in dispute, in case a gap is overestimate
 class Tracking(CertifiedLearner):
     """Samples where the leader and its unrefuted rivals disagree, most for the closest."""
 
-    def propose(self) -> TableProposal | RivalProposal:
+    def propose(self) -> TableProposal | RivalProposal | ArmProposal:
         """Return how to play the next batch. Proposing changes nothing in the learner."""
         if isinstance(self.rule, OracleRule):
             return self._through_oracle(self.rule)
+        if isinstance(self.rule, ArmRule):
+            return self._arms(self.rule)
         return self._listed(self.rule)
+
+    def _arms(self, rule: ArmRule) -> ArmProposal:
+        floors = np.where(np.isin(range(self.problem.actions), rule.table), rule.least_floor, 0)
+        return ArmProposal(rule.batch_size(), with_floor(rule.needs()[None], floors)[0])
 
     def _listed(self, rule: ListedRule) -> TableProposal:
         weights, actions = self.problem.weights, self.problem.actions

@@ -6,10 +6,11 @@ from functools import reduce
 
 import numpy as np
 
+from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.evidence import Stakes
-from optpolicy.bandits.stopping.rewards import Moments, curvature
+from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
 
@@ -95,13 +96,13 @@ class Advantages:
         plain = (seen.sums - seen.counts / 2) * self._slopes
         return np.array([score, square + noise, plain, seen.counts, seen.sums, seen.squares]).mT
 
-    def ceilings(self, reference: Policy, bets: FloatArray, *, chords: bool = True) -> FloatArray:
+    def ceilings(self, reference: Policy, bets: FloatArray) -> FloatArray:
         """Return an upper bound on −Σ log(1 − λD) [bets, rows, actions], from the totals alone.
 
-        It is Σ (λD + hλ²D²) or, with `chords`, the chord if that is less. The sum is convex in
-        a reward, so an unknown one is at its worst at an end of the range.
+        It is Σ (λD + hλ²D²) or, for bounded rewards, the chord if that is less. The sum is convex
+        in a reward, so an unknown one is at its worst at an end of the range.
         """
-        bound = _Part.least if chords and self._sd is None else _Part.quadratic
+        bound = _Part.least if self._sd is None else _Part.quadratic
         cases = [self._seen.filled(end) for end in (0, 1)] if self.unknown else [self._seen]
         bets = bets[:, None, None]
         totals = (sum(bound(part, bets) for part in self._parts(seen, reference)) for seen in cases)

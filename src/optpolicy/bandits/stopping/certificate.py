@@ -1,38 +1,36 @@
-"""What the stopping rules share that reach a class only through its oracle.
+"""The bookkeeping of a stopping rule that reaches a class only through its oracle.
 
-Their bounds are sums over samples, so the oracle finds the worst rival. The offline contexts play
+Its bounds are sums over samples, so the oracle finds the worst rival. The offline contexts play
 no part. docs/methods/learners.md has the proofs.
 """
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optpolicy.bandits.learner import Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.advantages import PLAIN, SUMMARY, Advantages
 from optpolicy.bandits.stopping.evidence import Evidence, Stakes
 from optpolicy.bandits.stopping.leaders import best_of_each
-from optpolicy.bandits.stopping.minimax import minimax_samples
+from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
 from optpolicy.bandits.stopping.outlook import Outlook, offline_sample
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Policy
+from optpolicy.policies.grid import Grid
+from optpolicy.policies.rule_class import RuleClass
 
-EXPLORATION = 0.25
-"""Every action keeps at least this share of its probability under uniform play.
-
-Stored experiments replay their logs, so it may never rise.
-"""
 MOST_REACH = 0.8
 """No bet exceeds this share of the least action probability, as h(u) has a pole at 1."""
-FIRST_SAMPLES_PER_ACTION = 20  # enough for a first mean and variance
-_FALLBACK_SHARE = 0.1  # of δ, for the worst-case size; it costs the certificate 0.1 in log-evidence
+_FIRST_SAMPLES_PER_ACTION = 20  # enough for a first mean and variance
 
 
 class OracleRule(StoppingRule, ABC):
@@ -50,11 +48,11 @@ class OracleRule(StoppingRule, ABC):
         self.problem, self.tolerance = problem, epsilon / problem.width
         self.least_floor = EXPLORATION / problem.actions
         self.worst_case_samples = minimax_samples(
-            problem, _FALLBACK_SHARE * delta, epsilon, self.least_floor
+            problem, FALLBACK_SHARE * delta, epsilon, self.least_floor
         )
         """The rule is sure to have stopped by this many samples, if it knows all their rewards."""
         self._offline = offline_sample(problem)
-        self._log_odds = -math.log((1 - _FALLBACK_SHARE) * delta)
+        self._log_odds = -math.log((1 - FALLBACK_SHARE) * delta)
         first = problem.policies.argmax(problem.contexts[:1], np.zeros((1, problem.actions)))
         tally = Tally(problem.contexts[:0], np.zeros((0, len(SUMMARY), problem.actions)))
         self.evidence = Evidence(tally, first, first, np.zeros((0, 0)), np.zeros(0))
@@ -109,6 +107,23 @@ class OracleRule(StoppingRule, ABC):
         self.evidence = evidence
         self.__dict__.pop("outlook", None)
 
+    def read_stakes(self, document: Mapping[str, Any]) -> Stakes:
+        """Return the choices that their `to_dict` wrote."""
+        return Stakes.from_dict(document, self._grid)
+
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return all that has been learnt, as JSON values and numeric arrays."""
+        return self.evidence.state()
+
+    def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Go on from a `state`."""
+        self.resume(Evidence.restored(document, arrays, self._grid))
+
+    @property
+    def _grid(self) -> Grid:
+        """Only a class of rules can be stored."""
+        return cast(RuleClass, self.problem.policies).grid
+
     def recommend(self) -> Policy:
         """Return the policy with the best certificate so far."""
         return self.evidence.policy
@@ -125,7 +140,7 @@ class OracleRule(StoppingRule, ABC):
 
     def batch_size(self, probabilities: FloatArray | None = None) -> int:
         """Return how many samples to draw before the next look, whatever the probabilities."""
-        first = FIRST_SAMPLES_PER_ACTION * self.problem.actions
+        first = _FIRST_SAMPLES_PER_ACTION * self.problem.actions
         size = max(self._wanted_size(), first)
         return int(max(min(size, self._most_remaining), 1))
 

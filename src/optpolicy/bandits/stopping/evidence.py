@@ -1,10 +1,19 @@
 """What a rule that works through the oracle chooses before a batch, and remembers after it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self, cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
+from optpolicy.policies.grid import Grid
+from optpolicy.policies.rules import Node, rule_from_dict
+
+_NUMBERS = ("certified", "samples", "unknown", "unspent")
 
 
 @dataclass(frozen=True)
@@ -26,7 +35,18 @@ class Stakes:
     leader: Policy
     model: FloatArray
     bets: FloatArray
-    nominees: tuple[Nominee, ...] = ()
+    nominees: tuple[Nominee, ...]
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any], grid: Grid) -> Self:
+        """Return the stakes that `to_dict` wrote."""
+        model, bets = np.array(document["model"]), np.array(document["bets"])
+        return cls(rule_from_dict(document["leader"], grid), model, bets, _read(document, grid))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the stakes as JSON values. The policies must be rules over a grid."""
+        arrays = {"model": self.model.tolist(), "bets": self.bets.tolist()}
+        return {"leader": cast(Node, self.leader).to_dict(), **arrays, **_written(self.nominees)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,3 +70,37 @@ class Evidence:
     rivals: tuple[Policy, ...] = ()
     nominees: tuple[Nominee, ...] = ()
     unspent: float = 1.0
+
+    @classmethod
+    def restored(
+        cls, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], grid: Grid
+    ) -> Self:
+        """Return the evidence that has this `state`."""
+        leader, policy, *rivals = (rule_from_dict(each, grid) for each in document["policies"])
+        return cls(
+            Tally(arrays["contexts"], arrays["totals"]),
+            leader,
+            policy,
+            arrays["bets"],
+            arrays["lacking"],
+            rivals=tuple(rivals),
+            nominees=_read(document, grid),
+            **{name: document[name] for name in _NUMBERS},
+        )
+
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return the evidence as JSON values and numeric arrays."""
+        policies = [cast(Node, each).to_dict() for each in (self.leader, self.policy, *self.rivals)]
+        numbers = {name: getattr(self, name) for name in _NUMBERS}
+        tally = {"contexts": self.tally.contexts, "totals": self.tally.totals}
+        document = {**numbers, "policies": policies, **_written(self.nominees)}
+        return document, {**tally, "bets": self.bets, "lacking": self.lacking}
+
+
+def _written(nominees: Sequence[Nominee]) -> dict[str, Any]:
+    rows = [[cast(Node, each.policy).to_dict(), each.weight, each.start] for each in nominees]
+    return {"nominees": rows}
+
+
+def _read(document: Mapping[str, Any], grid: Grid) -> tuple[Nominee, ...]:
+    return tuple(Nominee(rule_from_dict(rule, grid), *rest) for rule, *rest in document["nominees"])

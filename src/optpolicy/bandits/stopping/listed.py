@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.learner import Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.contrasts import CellModel, Contrasts, LinearModel, Round, Terms
-from optpolicy.bandits.stopping.rewards import Moments, curvature
+from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.finite import TablePolicy
 

@@ -7,6 +7,14 @@ import numpy as np
 from optpolicy.bandits.problem import Problem, check_goal
 from optpolicy.common.errors import InputError
 
+EXPLORATION = 0.25
+"""In a live experiment every action keeps this share of its probability under uniform play.
+
+Stored experiments replay their logs, so it may never rise.
+"""
+FALLBACK_SHARE = 0.1
+"""Of δ, for the worst-case size. It costs the certificate 0.1 in log wealth."""
+
 
 def minimax_samples(
     problem: Problem, delta: float, epsilon: float, floor: float | None = None

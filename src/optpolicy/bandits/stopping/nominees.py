@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.stopping.advantages import SCORE, SUMMARY, Advantages
 from optpolicy.bandits.stopping.certificate import MOST_REACH, OracleRule
 from optpolicy.bandits.stopping.evidence import Evidence, Nominee, Stakes
@@ -143,16 +144,9 @@ class NomineeRule(OracleRule):
 
 
 def _least_gap(bets: FloatArray, ceilings: FloatArray, log_odds: float) -> float:
-    """Return the g at which log Σ_j q_j·exp(g·bets_j − ceilings_j) reaches `log_odds`.
-
-    That is convex and rising in g. So Newton's steps from above stay above, where the bound holds.
-    """
-    offsets = np.log(_BET_WEIGHTS) - ceilings - log_odds
-    gap = (-offsets / bets).min()
-    for _ in range(_NEWTON_STEPS):
-        terms = np.exp(gap * bets + offsets)
-        gap -= terms.sum() * np.log(terms.sum()) / (terms @ bets)
-    return float(gap)
+    """Return the g at which log Σ_j q_j·exp(g·bets_j − ceilings_j) reaches `log_odds`."""
+    logs = np.log(len(bets) * _BET_WEIGHTS) - ceilings
+    return -float(lower_limit(logs, bets, log_odds, _NEWTON_STEPS))
 
 
 def _channels(place: int) -> range:

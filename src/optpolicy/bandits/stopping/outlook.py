@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.advantages import COUNTS, SCORE, SQUARE, SQUARES
 from optpolicy.bandits.stopping.evidence import Evidence
-from optpolicy.bandits.stopping.rewards import Moments, curvature
+from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.bandits.stopping.tally import Tally, merged
 from optpolicy.common.arrays import FloatArray
 

@@ -49,13 +49,3 @@ class Moments:
         if not problem.bounded:
             return np.full(self.counts.shape, (problem.sd / problem.width) ** 2)
         return (self.scatter(self.means()) + 0.25) / (self.counts + 1)
-
-
-def curvature(reach: FloatArray) -> FloatArray:
-    """Return an h with log(1 + x) ≥ x − h·x² for all x ≥ −reach, where reach < 1.
-
-    The least such h is (−u − log(1 − u))/u² at u = reach (Fan, Grama and Liu 2015). It grows with
-    u from ½, so a small u may be rounded up to where the formula is accurate.
-    """
-    u = np.maximum(reach, 1e-4)
-    return (-u - np.log1p(-u)) / u**2

@@ -4,11 +4,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from optpolicy.common.style import BLUE, GREY, ORANGE, panels
+from optpolicy.common.style import BLUE, GREY, panels
 
 _STYLES = {
-    "nominees": ("live, with nominees", BLUE, "o"),
-    "whole class": ("live, paying for the whole class", ORANGE, "s"),
+    "nominees": ("live", BLUE, "o"),
     "fixed trial": ("fixed trial", GREY, "D"),
 }
 
@@ -19,16 +18,16 @@ def plot(table: pd.DataFrame) -> Figure:
     figure, axes = panels(1, len(epsilons), squeeze=False)
     table = table.assign(place=pd.factorize(table.policies)[0])
     for axis, epsilon in zip(axes[0], epsilons, strict=True):
-        for shift, (method, (label, colour, marker)) in enumerate(_STYLES.items(), -1):
+        for shift, (method, (label, colour, marker)) in enumerate(_STYLES.items()):
             own = table[(table.epsilon == epsilon) & (table.method == method)]
             bars = [own["median"] - own.low, own.high - own["median"]]
             style = {"color": colour, "marker": marker, "linestyle": "", "capsize": 3}
-            axis.errorbar(own.place + shift / 5, own["median"], bars, label=label, **style)
+            axis.errorbar(own.place + (shift - 0.5) / 5, own["median"], bars, label=label, **style)
         axis.set_xticks(table.place.unique(), table.policies.unique(), parse_math=False)
         axis.set(title=f"ε = {epsilon:g}", xlabel="Class of rules", ylim=(0, None))
         axis.set_xlim(-0.5, table.place.max() + 0.5)
         axis.yaxis.set_major_formatter(EngFormatter(sep=""))
         axis.grid(False, axis="x")
     axes[0, 0].set_ylabel("Customers")
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return figure

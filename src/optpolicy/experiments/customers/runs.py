@@ -9,7 +9,6 @@ from optpolicy.bandits.customers import customers
 from optpolicy.bandits.learners.resumable import ResumableTracking
 from optpolicy.bandits.loop import MAX_BUDGET, run
 from optpolicy.bandits.scoring import score
-from optpolicy.experiments.customers.settings import CERTIFICATES
 from optpolicy.policies.rule_class import RuleClass
 
 _customers = cache(customers)
@@ -20,8 +19,8 @@ def play(
 ) -> list[dict[str, Any]]:
     """Return one run, in batches of the sizes that the learner asks for."""
     problem, world = instance = _customers(policies)
-    rules, version = cast(RuleClass, problem.policies), CERTIFICATES[method]
+    rules = cast(RuleClass, problem.policies)
     learner = ResumableTracking(
-        rules, problem.contexts, problem.reward_range, delta=delta, epsilon=epsilon, version=version
+        rules, problem.contexts, problem.reward_range, delta=delta, epsilon=epsilon
     )
     return [score(run(learner, world, MAX_BUDGET, rng), instance, epsilon)]

@@ -7,9 +7,6 @@ from pydantic import Field
 from optpolicy.pipeline.sections import Section, Sweep, grid, known
 from optpolicy.policies.registry import POLICY_CLASSES
 
-CERTIFICATES = {"nominees": 2, "whole class": 1}
-"""The learner's `version` for each."""
-
 
 class Customers(Section):
     """Customers to certify a rule on a made-up e-mail trial, live and in a fixed trial."""
@@ -24,7 +21,7 @@ class Customers(Section):
     repetitions: int = Field(ge=2, le=1_000_000, description="Live runs in each case.")
 
     def sweeps(self) -> dict[str, Sweep]:
-        cases = grid(method=list(CERTIFICATES), policies=self.policies, epsilon=self.epsilons)
+        cases = grid(method=["nominees"], policies=self.policies, epsilon=self.epsilons)
         return {
             "customers": Sweep(cases, self.repetitions, 0.5 * len(cases), {"delta": self.delta})
         }

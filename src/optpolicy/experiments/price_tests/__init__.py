@@ -1,1 +1,1 @@
-"""The price test that needs only the shape of demand, beside those that need a curve or a grid."""
+"""The price test that assumes nothing of demand, beside those that need a curve or a grid."""

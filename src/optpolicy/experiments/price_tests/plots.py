@@ -1,8 +1,10 @@
 """What a price test costs, and where it posts its prices."""
 
+import math
+
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, NullFormatter, NullLocator, PercentFormatter
 
 from optpolicy.common.style import BLACK, BLUE, GREEN, GREY, VERMILION, panels
 
@@ -10,10 +12,11 @@ from optpolicy.common.style import BLACK, BLUE, GREEN, GREY, VERMILION, panels
 def costs(table: pd.DataFrame) -> Figure:
     """Draw a panel for each curve, with a row for each method."""
     curves = list(table.groupby("curve", sort=False))
-    figure, axes = panels(
-        len(curves), height=0.4 + 0.19 * len(table) + 0.2 * len(curves), sharex=True
-    )
-    for axis, (curve, own) in zip(axes, curves, strict=True):
+    rows = math.ceil(len(curves) / 2)
+    height = 0.4 + rows * (0.35 + 0.17 * table.method.nunique())
+    figure, axes = panels(rows, 2, height=height, sharex=True, sharey=True)
+    for axis, (curve, own) in zip(axes.flat, curves, strict=True):
+        axis.axvline(own.lower_bound.iloc[0], color=BLACK, ls=":", lw=1)
         for place, row in enumerate(own.itertuples()):
             unsafe = row.wrong > row.delta * row.runs
             colour = VERMILION if unsafe else BLUE if row.method == "shape" else GREY
@@ -22,28 +25,45 @@ def costs(table: pd.DataFrame) -> Figure:
                 row.customers, place, xerr=2 * row.standard_error, fmt=marker, color=colour
             )
             beside = {"transform": axis.get_yaxis_transform(), "va": "center", "color": colour}
-            axis.text(1.01, place, f"{row.wrong} of {row.runs} wrong", fontsize=8, **beside)
+            axis.text(1.01, place, f"{row.wrong} of {row.runs}", fontsize=8, **beside)
         axis.set_yticks(range(len(own)), own.method)
         axis.set(xscale="log", ylim=(len(own) - 0.4, -0.6))
         axis.set_title(str(curve), loc="left")
-    axes[-1].set_xlabel("Customers")
-    axes[-1].xaxis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
+    for axis in axes[-1]:
+        axis.set_xlabel("Customers")
+        axis.xaxis.set(major_formatter=EngFormatter(sep=""), minor_locator=NullLocator())
     return figure
 
 
 def postings(table: pd.DataFrame) -> Figure:
     """Draw the profit of each curve over the histogram of its prices."""
     curves = list(table.groupby("curve", sort=False))
-    figure, axes = panels(2, len(curves), height=3.0, sharex=True)
-    for (above, below), (curve, own) in zip(axes.T, curves, strict=True):
-        above.plot(own.price, own.profit, color=BLACK, linewidth=1)
-        above.set(title=curve, ylim=(0, 1.05), xticks=[15, 25, 35])
-        above.tick_params(labelleft=above is axes[0, 0])
-        below.fill_between(own.price, own.share, step="post", color=BLUE, linewidth=0, zorder=2)
-        below.set(xlabel="Price", ylim=(0, 1.05 * own.share.max()))
-        for axis in (above, below):
-            axis.fill_between(own.price, 0, 2, where=own.good, color=GREEN, alpha=0.2, linewidth=0)
-            axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes[0, 0].set_ylabel("Profit, of the best")
-    axes[1, 0].set_ylabel("Customers")
+    figure, axes = panels(2, math.ceil(len(curves) / 2), height=3.8, sharey=True)
+    for axis, (curve, own) in zip(axes.flat, curves, strict=True):
+        axis.plot(own.price, own.profit, color=BLACK, linewidth=1)
+        axis.fill_between(own.price, own.share, step="post", color=BLUE, linewidth=0, zorder=2)
+        axis.fill_between(own.price, 0, 2, where=own.good, color=GREEN, alpha=0.2, linewidth=0)
+        axis.set(title=curve, ylim=(0, 1.05))
+        axis.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    figure.supxlabel("Price", fontsize="medium")
+    figure.supylabel("Share of the best profit, and of the customers", fontsize="medium")
+    return figure
+
+
+def retail(table: pd.DataFrame) -> Figure:
+    """Draw the customers against their lower bound, and the tail of the losses."""
+    figure, (cost, loss) = panels(1, 2)
+    cost.plot(table.lower_bound, table.customers, "o", ms=2.5, color=BLUE, alpha=0.6)
+    ends = [table.lower_bound.min(), table.lower_bound.max()]
+    cost.plot(ends, ends, color=BLACK, ls=":", lw=1)
+    cost.set(xscale="log", yscale="log", xlabel="Lower bound on the mean", ylabel="Customers")
+    for axis in (cost.xaxis, cost.yaxis):
+        axis.set(major_formatter=EngFormatter(sep=""), minor_formatter=NullFormatter())
+    loss.ecdf(table.gap, complementary=True, color=BLUE, label="against every cent")
+    loss.ecdf(table.ladder_gap, complementary=True, color=GREY, label="against the ladder")
+    loss.axvline(table.epsilon.iloc[0], color=VERMILION, ls="--", label="ε")
+    loss.set(xlabel="Loss", ylabel="Runs that lose more", xlim=(0, None))
+    for axis in (loss.xaxis, loss.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    loss.legend(loc="upper center")
     return figure

@@ -3,39 +3,36 @@
 A rule exactly at a cap can never be shown to be on either side of it. So the answer has to match
 only the rules that are under every cap by a margin. δ is spent in three equal parts: on the upper
 limits of all rules, on the lower limits of the one to be matched, and on the gaps to it.
+
+The bets never change, so each limit is on the plain mean over the units so far, however the rates
+move. That is why no verdict on a cap is carried from one look to the next.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.proposals import RivalProposal
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.live.monitoring.bets import lower_limit, surprises
+from optpolicy.live.monitoring.bets import tier_penalties
+from optpolicy.live.monitoring.caps import Caps
 from optpolicy.live.monitoring.ledger import CAPPED_GAIN, DOWN, REWARD, UP, Ledger
 from optpolicy.policies.rules import Leaf, Node, rule_from_dict
 
 _PARTS = 3
+_EXPLORATION = 0.5  # of uniform play; a lower floor would cap the bets that rare harms need
+_ROOM_SHARE = 0.5  # no margin takes more of the room that the gentlest rule leaves
 # The rest only steer.
 _FIRST_UNITS_PER_ACTION = 100  # fewer can certify nothing of use
 _GROWTH = 0.1  # a stop then comes 5% late on average
 _RIVALS = 8  # enough to hold rivals on several covariates
 _UNKNOWN_RIVALS = 0.25  # their weight beside the known ones' 1
-_EXPLORATION = 0.5  # of uniform play; a lower floor would cap the bets that rare harms need
 _MOST_DOUBLINGS = 10  # of the samples so far, in a forecast
-
-
-@dataclass(frozen=True, eq=False)
-class Caps:
-    """The capped outcomes' positions, and their caps and margins on the unit scale."""
-
-    outcomes: Sequence[int]
-    at_most: FloatArray
-    margins: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,29 +40,37 @@ class Standing:
     """What one look shows of every rule.
 
     The `safe` rules keep all caps. The `possible` ones may do so, and the `eligible` ones may do so
-    by the margins. `gaps` bounds what each safe rule loses against any that is eligible or safe.
+    by the share `reach` of the margins. `gaps` bounds what each safe rule loses against any that is
+    eligible or safe. If `borderline`, no rule keeps the caps by their whole margins.
     """
 
     safe: BoolArray
     possible: BoolArray
     eligible: BoolArray
     gaps: FloatArray
+    reach: float
+    borderline: bool
 
 
 class Guardrail:
     """The certificate under caps, and the design that serves it.
 
-    `rule` is the safe rule with the best bound so far, or None. `infeasible` says that every rule
-    was shown to break a cap, and `borderline` that none keeps the caps by their margins.
+    `rule` is the rule with the best bound of those that are safe now, or None. `infeasible` says
+    that every rule was shown to break a cap, and `borderline` that none keeps the caps by their
+    margins. If `narrowed`, the margins may have been cut. `withdrawn` has the rules that were
+    announced and are no longer safe, each with the samples at which it was withdrawn.
     """
 
     def __init__(
         self, ledger: Ledger, caps: Caps, *, epsilon: float, delta: float, width: float
     ) -> None:
         self._ledger, self._caps, self._level = ledger, caps, math.log(_PARTS / delta)
+        self._any_lead = math.log(2 / delta)  # below the level of any interval that is shown
         self._tolerance, self._width = epsilon / width, width
         self.rule: Node | None = None
-        self.infeasible, self.borderline, self._gap = False, False, 1.0
+        self.infeasible, self.borderline, self.narrowed, self._gap = False, False, False, 1.0
+        self.withdrawn: dict[Node, int] = {}
+        self.least_floor = _EXPLORATION / ledger.policies.actions
         self.leader: Node = Leaf(0)
         self._rivals: tuple[Node, ...] = ()
 
@@ -79,21 +84,32 @@ class Guardrail:
         self._ledger = ledger
         harms, gains = self._listed()
         standing = self._standing(harms, gains, ledger.stakes)
-        self.borderline = not standing.eligible.any()
-        if self.rule is None and not standing.possible.any():
-            self.infeasible = True
+        self.borderline = standing.borderline
+        self.infeasible = not standing.safe.any() and (
+            self.infeasible or not standing.possible.any()
+        )
+        if self.rule and not (self._is_safe(self.rule) and self._unbeaten(gains, standing)):
+            self.rule, self._gap = None, 1.0
         best = int(standing.gaps.argmin())
         gap = float(standing.gaps[best].clip(0, 1))
-        if standing.safe[best] and not self.infeasible and gap <= self._gap:
-            self.rule, self._gap = self._rule(best), gap
+        if standing.safe[best] and gap <= self._gap:
+            self.rule, self._gap, self.narrowed = self._rule(best), gap, standing.reach < 1
         self._steer(harms, gains, standing)
+
+    def review(self, announced: Node | None) -> None:
+        """End a batch, before which this rule was `announced`."""
+        if announced:
+            self.withdrawn[announced] = self._ledger.samples
+        self.withdrawn = {
+            rule: at for rule, at in self.withdrawn.items() if not self._is_safe(rule)
+        }
 
     def propose(self) -> RivalProposal:
         """Play the leader most, and then the actions of the rules that may yet beat it."""
         actions, count = self._ledger.policies.actions, len(self._rivals)
         size = max(math.ceil(_GROWTH * self._ledger.samples), _FIRST_UNITS_PER_ACTION * actions)
         weights, noise = np.full(count, 1 / max(count, 1)), np.ones((actions, actions))
-        floor = (_EXPLORATION if self._ledger.samples else 1) / actions
+        floor = self.least_floor if self._ledger.samples else 1 / actions
         return RivalProposal(
             size, self.leader, self._rivals, weights, _UNKNOWN_RIVALS, noise, floor
         )
@@ -120,6 +136,8 @@ class Guardrail:
             "gap": self._gap,
             "infeasible": self.infeasible,
             "borderline": self.borderline,
+            "narrowed": self.narrowed,
+            "withdrawn": [[rule.to_dict(), at] for rule, at in self.withdrawn.items()],
             "contenders": [each.to_dict() for each in (self.leader, *self._rivals)],
         }
 
@@ -128,43 +146,62 @@ class Guardrail:
         self._ledger, grid = ledger, ledger.policies.grid
         self.rule = document["rule"] and rule_from_dict(document["rule"], grid)
         self.infeasible, self.borderline = document["infeasible"], document["borderline"]
+        self.narrowed = document["narrowed"]
+        self.withdrawn = {rule_from_dict(rule, grid): at for rule, at in document["withdrawn"]}
         self.leader, *rivals = (rule_from_dict(each, grid) for each in document["contenders"])
         self._gap, self._rivals = document["gap"], tuple(rivals)
 
     def limits(self, harms: FloatArray, stakes: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return lower limits [caps, rules] that hold for one rule, and upper ones for all.
+        """Return lower limits [caps, rules] that hold for one rule, and upper ones for all."""
+        union = math.log(len(harms))
+        lower = lower_limit(harms[:, :, UP], stakes, self._level + union)
+        return lower, -lower_limit(harms[:, :, DOWN], stakes, self._levels + union)
 
-        A rule that breaks some cap must pass the test of that cap, so those need no union.
+    def _is_safe(self, rule: Node) -> bool:
+        ledger, caps = self._ledger, self._caps
+        arm, _, other = tier_penalties(ledger.policies)
+        level = (
+            self._level + (arm if isinstance(rule, Leaf) else other) + math.log(len(caps.limits))
+        )
+        harms = caps.facing(ledger.of(rule)[list(caps.outcomes)])
+        return bool((-lower_limit(harms[:, DOWN], ledger.stakes, level) <= caps.limits).all())
+
+    def _unbeaten(self, gains: FloatArray, standing: Standing) -> bool:
+        """Whether no safe rule is shown to lead the rule by more than its certified gap.
+
+        Such a rule was not among those to be matched, or not shown to be safe, at the time.
         """
-        lower = lower_limit(harms[:, :, UP], stakes, self._level + math.log(len(harms)))
-        return lower, -lower_limit(harms[:, :, DOWN], stakes, self._levels)
+        own = self._ledger.of(cast(Node, self.rule))[CAPPED_GAIN, DOWN]
+        leads = lower_limit(gains[standing.safe, UP] + own, self._ledger.stakes, self._any_lead)
+        return bool(leads.max(initial=0) <= max(self._gap, self._tolerance))
 
     @cached_property
     def _levels(self) -> FloatArray:
         """Each listed rule's log(3/(δw)). The arms come first; all others take the least w."""
         policies = self._ledger.policies
-        arm, _, other = surprises(policies)
+        arm, _, other = tier_penalties(policies)
         return self._level + np.where(np.arange(policies.size) < policies.actions, arm, other)
 
     def _listed(self) -> tuple[FloatArray, FloatArray]:
         winnings = self._ledger.listed([*self._caps.outcomes, CAPPED_GAIN])
-        return winnings[:-1], winnings[-1]
+        return self._caps.facing(winnings[:-1]), winnings[-1]
 
     def _standing(self, harms: FloatArray, gains: FloatArray, stakes: FloatArray) -> Standing:
-        caps, margins = self._caps.at_most[:, None], self._caps.margins[:, None]
+        caps, margins = self._caps.limits[:, None], self._caps.margins[:, None]
         lower, upper = self.limits(harms, stakes)
-        tests = np.array([upper <= caps, lower <= caps, lower <= caps - margins])
-        safe, possible, eligible = np.logical_and.reduce(tests, axis=1)
+        reach = float(np.clip(_ROOM_SHARE * ((caps - upper) / margins).min(axis=0).max(), 0, 1))
+        tests = [upper <= caps, *(lower <= caps - share * margins for share in (0, reach, 1))]
+        safe, possible, eligible, roomy = np.logical_and.reduce(tests, axis=1)
         gaps = np.full(len(gains), np.inf)
         if safe.any():
             strongest = gains[eligible | safe, DOWN].min(axis=0)
             gaps[safe] = -lower_limit(gains[safe, UP] + strongest, stakes, self._levels[safe])
-        return Standing(safe, possible, eligible, gaps)
+        return Standing(safe, possible, eligible, gaps, reach, not roomy.any())
 
     def _steer(self, harms: FloatArray, gains: FloatArray, standing: Standing) -> None:
         """Lead with the best rule that seems half a margin under the caps, or else the nearest."""
         ledger, caps = self._ledger, self._caps
-        excess = ((ledger.estimate(harms).T - caps.at_most) / caps.margins + 0.5).max(axis=1)
+        excess = ((ledger.estimate(harms).T - caps.limits) / caps.margins + 0.5).max(axis=1)
         values = ledger.estimate(ledger.listed([REWARD])[0])
         self.leader = self._rule(int(np.lexsort([-values, excess.clip(0)])[0]))
         contenders = np.flatnonzero(standing.eligible | standing.safe)

@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
+from optpolicy.bandits.betting.sequences import log_mixture, lower_limit
 from optpolicy.common.arrays import FloatArray
-from optpolicy.live.monitoring.bets import BETS, log_wealth, lower_limit, surprise
+from optpolicy.live.monitoring.bets import BETS, penalty
 from optpolicy.live.monitoring.ledger import DOWN, GAIN, MOST_LISTED, REWARD, UP, Ledger
 from optpolicy.policies.rules import Leaf, Node
 
@@ -28,7 +29,7 @@ def of_rule(ledger: Ledger, rule: Node, alpha: float, over: int | None = None) -
     """Return the intervals of a rule, or of its lift `over` an arm, however it was chosen."""
     if over is not None and rule == Leaf(over):
         return np.zeros((len(ledger.sums), 2))
-    level = math.log(2 / alpha) + surprise(rule, ledger.policies)
+    level = math.log(2 / alpha) + penalty(rule, ledger.policies)
     return _limits(ledger, ledger.of(rule, over), level).clip(0 if over is None else -1, 1)
 
 
@@ -55,7 +56,7 @@ def _limits(ledger: Ledger, winnings: FloatArray, level: float) -> FloatArray:
 
 def _by_listing(ledger: Ledger, screen: float, level: float) -> FloatArray:
     """Return the least lower limits [outcomes, 2] of ±V among the plausible rules."""
-    plausible = log_wealth(ledger.listed([GAIN])[0, :, DOWN]) < screen
+    plausible = log_mixture(ledger.listed([GAIN])[0, :, DOWN]) < screen
     limits = (
         lower_limit(ledger.listed([outcome])[0, plausible], ledger.stakes, level)
         for outcome in range(len(ledger.sums))

@@ -9,18 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.common.errors import InputError, suggestion
 from optpolicy.live.monitoring import intervals
-from optpolicy.live.monitoring.guardrail import Caps, Guardrail
+from optpolicy.live.monitoring.caps import Caps, checked
+from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.ledger import MOST_LISTED, Ledger, Units
 from optpolicy.live.monitoring.summary import Summary
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.policies.rules import Leaf, Node, rule_from_dict
 
-FORM = 1
-"""Rises when the state changes its meaning."""
-MARGIN_SHARE = 0.1
 _ARRAYS = ("contexts", "totals", "stakes", "sums", "known")
 _LEAST_PIECE = 16  # few units are then counted against a centre that knows nothing
 _MOST_NUMBERS = 2_000_000
@@ -29,9 +26,7 @@ _MOST_NUMBERS = 2_000_000
 class Monitor:
     """Intervals that hold at all looks, and under caps the certificate too.
 
-    `outcomes` gives the range of each outcome, the reward first. The default margin of a cap is a
-    tenth of its height in that range, or the share of the range that ε is of the reward's if that
-    is less.
+    `outcomes` gives the range of each outcome, the reward first.
     """
 
     def __init__(
@@ -43,19 +38,22 @@ class Monitor:
         epsilon: float,
         delta: float,
         at_most: Mapping[str, float] | None = None,
+        at_least: Mapping[str, float] | None = None,
         margins: Mapping[str, float] | None = None,
     ) -> None:
         self._actions, self._names, self._delta = actions, list(outcomes), delta
         self._lows, highs = np.array(list(outcomes.values()), float).T
         self._widths = highs - self._lows
-        self._caps = _checked(policies, outcomes, at_most or {}, margins or {}, epsilon)
-        self._ledger = Ledger.empty(policies, len(outcomes), 1 + bool(at_most))
+        sides = {"at_most": at_most or {}, "at_least": at_least or {}}
+        self._caps = checked(outcomes, sides, margins or {}, epsilon)
+        self._ledger = Ledger.empty(policies, len(outcomes), 1 + bool(self._caps))
         self.guardrail: Guardrail | None = None
-        if at_most:
-            capped = [self._names.index(name) for name in self._caps]
-            heights, gaps = np.array([list(cap.values()) for cap in self._caps.values()]).T
-            lows, widths = self._lows[capped], self._widths[capped]
-            caps = Caps(capped, (heights - lows) / widths, gaps / widths)
+        if self._caps:
+            if policies.size > MOST_LISTED:
+                raise policies.too_large(
+                    f"a cap, which tests them one by one (at most {MOST_LISTED:,})"
+                )
+            caps = Caps.of(self._caps, outcomes)
             self.guardrail = Guardrail(
                 self._ledger, caps, epsilon=epsilon, delta=delta, width=float(self._widths[0])
             )
@@ -79,6 +77,10 @@ class Monitor:
 
         A large batch is shuffled and taken in pieces that double, so that both adapt within it.
         """
+        guardrail = self.guardrail
+        announced = guardrail.rule if guardrail else None
+        if guardrail:  # so that the bets are the same in every batch
+            floor = min(floor, guardrail.least_floor)
         chances = probabilities[np.arange(len(actions)), actions]
         units = Units(contexts, actions, chances, (outcomes - self._lows) / self._widths, floor)
         waiting, used, grid = rng.permutation(len(actions)), [], self._ledger.policies.grid
@@ -90,9 +92,11 @@ class Monitor:
             self._ledger = self._ledger.plus(
                 units.take(piece), np.array(choice["centres"]), leaders
             )
-            if self.guardrail:
-                self.guardrail.look(self._ledger)
+            if guardrail:
+                guardrail.look(self._ledger)
             used.append(choice)
+        if guardrail:
+            guardrail.review(announced)
         return used
 
     def _choose(self) -> dict[str, Any]:
@@ -122,7 +126,7 @@ class Monitor:
 
     def summary(self, rule: Node | None) -> Summary:
         """Return the intervals for each arm, for the best rule, and for `rule` if there is one."""
-        ledger, alpha = self._ledger, self._delta
+        ledger, alpha, guardrail = self._ledger, self._delta, self.guardrail
         arms = {
             label: dict(self._means(Leaf(arm), intervals.of_arm(ledger, arm, alpha)))
             for arm, label in enumerate(self._actions)
@@ -134,8 +138,13 @@ class Monitor:
             arms=arms,
             best=dict(zip(self._names, self._unscaled(best), strict=True)),
             caps=self._caps,
-            infeasible=bool(self.guardrail and self.guardrail.infeasible),
-            borderline=bool(self.guardrail and self.guardrail.borderline),
+            infeasible=bool(guardrail and guardrail.infeasible),
+            borderline=bool(guardrail and guardrail.borderline),
+            narrowed=bool(guardrail and guardrail.narrowed),
+            withdrawn=[
+                {"rule": each.describe(self._actions), "samples": samples}
+                for each, samples in (guardrail.withdrawn.items() if guardrail else ())
+            ],
         )
 
     def _outcomes(self, rule: Node) -> dict[str, dict[str, Any]]:
@@ -156,36 +165,3 @@ class Monitor:
 
     def _unscaled(self, values: FloatArray) -> list[list[float]]:
         return (self._lows[:, None] + self._widths[:, None] * values).tolist()
-
-
-def _checked(
-    policies: RuleClass,
-    outcomes: Mapping[str, tuple[float, float]],
-    at_most: Mapping[str, float],
-    margins: Mapping[str, float],
-    epsilon: float,
-) -> dict[str, dict[str, float]]:
-    """Return each cap with its margin, or refuse what cannot be certified."""
-    (_, (least, most)), *further = outcomes.items()
-    ranges, caps = dict(further), {}
-    for name, cap in at_most.items():
-        if name not in ranges:
-            raise InputError(
-                f"There is a cap on {name!r}, which is not a further outcome. Declare its range, "
-                f"as in --outcomes {name}=0:1." + suggestion(name, ranges)
-            )
-        low, high = ranges[name]
-        if not low < cap < high:
-            raise InputError(
-                f"The cap on {name!r} is on its mean, and must lie strictly between {low:g} and "
-                f"{high:g} (got {cap:g})."
-            )
-        usual = min(MARGIN_SHARE * (cap - low), epsilon / (most - least) * (high - low))
-        caps[name] = {"at_most": cap, "margin": margins.get(name, usual)}
-        if not 0 < caps[name]["margin"] < cap - low:
-            raise InputError(f"The margin of {name!r} must lie between 0 and {cap - low:g}.")
-    if stray := margins.keys() - at_most.keys():
-        raise InputError(f"There is a margin for {min(stray)!r}, which has no cap.")
-    if caps and policies.size > MOST_LISTED:
-        raise policies.too_large(f"a cap, which tests them one by one (at most {MOST_LISTED:,})")
-    return caps

@@ -59,8 +59,10 @@ def _intervals(summary: Summary) -> Figure:
         for row, spans in enumerate(means.values()):
             colour = GREY if row >= len(means) - len(summary.arms) else BLUE
             axis.plot(spans[name], [row] * 2, color=colour, **BAR)
-        if name in summary.caps:
-            axis.axvline(summary.caps[name]["at_most"], color=VERMILION, ls="--", label="the cap")
+        if caps := summary.caps.get(name):
+            for side, label, line in (("at_most", "the cap", "--"), ("at_least", "the floor", ":")):
+                if side in caps:
+                    axis.axvline(caps[side], color=VERMILION, ls=line, label=label)
             axis.legend(loc="upper left", bbox_to_anchor=(1, 1))
         axis.set_yticks(range(len(means)), [label[:_MOST_LETTERS] for label in means], **VERBATIM)
         axis.set_ylim(len(means) - 0.4, -0.6)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from optpolicy.common.aligned import aligned
 
 _MOST_DECIMALS = 12
+_WITHDRAWALS_SHOWN = 3
+_SIDES = {"at_least": ("at or over", 1), "at_most": ("at or under", -1)}  # and the way inwards
 
 Spans = dict[str, list[float]]
 """An interval for each outcome."""
@@ -19,8 +21,10 @@ class Summary:
 
     `outcomes` has the recommended rule's `estimate`, `interval` and `lift` over each arm, by
     outcome. `arms` has the first two by arm and outcome. `best` is each outcome's range over the
-    rules with the highest reward, caps aside. `caps` gives `at_most` and `margin`. If `infeasible`
-    no rule keeps the caps, and if `borderline` none keeps them by their margins.
+    rules with the highest reward, caps aside. `caps` gives `at_most`, `at_least` and `margin`. If
+    `infeasible` no rule keeps the caps, and if `borderline` none keeps them by their margins. If
+    `narrowed`, the margins may have been cut. `withdrawn` has each `rule` that is no longer shown
+    to keep the caps, with the `samples` at which it was withdrawn.
     """
 
     confidence: float
@@ -30,12 +34,23 @@ class Summary:
     caps: dict[str, dict[str, float]]
     infeasible: bool
     borderline: bool
+    narrowed: bool = False
+    withdrawn: list[dict[str, Any]] = field(default_factory=list)
 
     def benchmark(self) -> str:
         """Return what the certificate compares the rule with."""
         if not self.caps:
             return "the best in its class"
-        return f"the best rule that keeps {self._kept(margins=1)}"
+        cut = ", or that leaves half as much room as the gentlest rule" * self.narrowed
+        return f"the best rule that keeps {self._kept(margins=1)}{cut}"
+
+    def withdrawals(self) -> Iterator[str]:
+        """Yield a warning for each of the rules that were withdrawn last."""
+        for each in self.withdrawn[-_WITHDRAWALS_SHOWN:]:
+            yield (
+                f"The rule “{each['rule']}” was withdrawn at {each['samples']:,} units, as the "
+                f"units so far no longer show that it keeps {self._kept()}."
+            )
 
     def verdict(self) -> Iterator[str]:
         """Yield what is known about the caps, if there are any."""
@@ -45,7 +60,7 @@ class Summary:
                 "gentler action, in a new experiment."
             )
         elif self.outcomes and self.caps:
-            yield f"The rule is certified to keep {self._kept()}."
+            yield f"The rule is certified to keep {self._kept()}, over the units so far."
         elif self.caps:
             yield f"No rule is certified yet to keep {self._kept()}."
             if self.borderline:
@@ -76,8 +91,10 @@ class Summary:
 
     def _kept(self, margins: int = 0) -> str:
         return " and ".join(
-            f"the mean of {name} at or under {cap['at_most'] - margins * cap['margin']:.6g}"
+            f"the mean of {name} {words} {cap[side] + inwards * margins * cap['margin']:.6g}"
             for name, cap in self.caps.items()
+            for side, (words, inwards) in _SIDES.items()
+            if side in cap
         )
 
     def _row(self, label: str, spans: Spans, sign: str = "") -> list[str]:

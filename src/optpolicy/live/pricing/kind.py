@@ -1,6 +1,6 @@
 """The price test as a kind of live experiment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,12 +12,12 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.live.kind import Document, Documents, Finished, Layout, State
 from optpolicy.live.pricing.settings import PriceSettings
-from optpolicy.live.pricing.status import PriceStatus, price_status
+from optpolicy.live.pricing.status import PriceStatus, certified_loss, price_status
 from optpolicy.live.progress import Progress
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.covariates import Categorical
 from optpolicy.policies.grid import Grid
-from optpolicy.pricing.shape.learner import Posting, ShapeLearner
+from optpolicy.pricing.ladder.learner import LadderLearner, Posting
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,17 +56,17 @@ class _Plan:
 
 
 class PriceTest:
-    """Drives a `ShapeLearner` from the log."""
+    """Drives a `LadderLearner` from the log."""
 
-    form = 1
+    form = 2
 
     def __init__(self, settings: PriceSettings, documents: Documents) -> None:
         self._settings = settings
 
     @cached_property
-    def _learner(self) -> ShapeLearner:
+    def _learner(self) -> LadderLearner:
         settings = self._settings
-        return ShapeLearner(settings, delta=settings.delta, epsilon=settings.epsilon)
+        return LadderLearner(settings, delta=settings.delta, epsilon=settings.epsilon)
 
     @cached_property
     def layout(self) -> Layout:
@@ -78,7 +78,7 @@ class PriceTest:
     @property
     def certified(self) -> float:
         """The bound on the share of the best profit that is lost."""
-        return self._learner.loss()
+        return certified_loss(self._learner, self._settings.epsilon)
 
     def plan(self) -> _Plan:
         """Return how to play the next batch."""
@@ -92,9 +92,9 @@ class PriceTest:
     def count(self, batch: Finished, choices: Document | None) -> Document:
         """Count a batch in pieces, so that the bets on a large one can learn from its start.
 
-        The choices are each piece's size, and the forecast behind its bets. A table is shuffled,
-        since ids may tell of demand. A served batch keeps its order, as its outcomes may have
-        ended it.
+        The choices are each piece's size, its bets and the prices added after it. A table is
+        shuffled, since ids may tell of demand. A served batch keeps its order, as its outcomes may
+        have ended it.
         """
         assert batch.plan is not None
         plan, size = self.thaw(batch.plan), len(batch.actions)
@@ -104,23 +104,18 @@ class PriceTest:
         places = plan.rows(batch.contexts), np.searchsorted(posting.prices, batch.actions)
         cells = np.ravel_multi_index(places, posting.chances.shape)[order]
         bought, pieces = batch.outcomes[order, 0], []
-        for piece in choices["pieces"] if choices else self._pieces(posting, size):
+        stored = iter(choices["pieces"] if choices else ())
+        while len(cells):
+            piece: Document = next(stored, {"size": self._learner.batch_size})
             here, cells = np.split(cells, [piece["size"]])
             sold, bought = np.split(bought, [piece["size"]])
             counts, sales = (
                 np.bincount(here, weights, posting.chances.size).reshape(posting.chances.shape)
                 for weights in (None, sold)
             )
-            self._learner.count(posting, counts, sales.astype(float), np.array(piece["rates"]))
-            pieces.append(piece)
+            made = self._learner.count(posting, counts, sales.astype(float), piece.get("segments"))
+            pieces.append({"size": len(here), "segments": made})
         return {"pieces": pieces}
-
-    def _pieces(self, posting: Posting, left: int) -> Iterator[Document]:
-        """Yield each piece's choices, once the piece before it is counted."""
-        while left:
-            size = min(left, self._learner.batch_size)
-            yield {"size": size, "rates": self._learner.forecasts(posting).tolist()}
-            left -= size
 
     def state(self) -> State:
         """Return all that has been learnt."""

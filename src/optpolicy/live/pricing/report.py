@@ -9,17 +9,19 @@ from optpolicy.common.page import embedded
 from optpolicy.common.style import BLUE, GREY, VERMILION, panels
 from optpolicy.live.monitoring.report import page
 from optpolicy.live.pricing.status import PriceStatus, percent, spell_estimate, spell_price
-from optpolicy.pricing.shape.learner import Segment, ShapeLearner
+from optpolicy.pricing.ladder.learner import LadderLearner
+from optpolicy.pricing.ladder.segment import Segment
 
-_HEADROOM = 2.0  # of the highest estimate: bands far above it would flatten the curve
+_HEADROOM = 2.0  # of the highest estimate: intervals far above it would flatten the curve
+_BARS_WIDTH, _WIDEST_BAR = 150, 4.5  # in points: of all the bars together, and of one
 
 
-def render(status: PriceStatus, learner: ShapeLearner) -> str:
+def render(status: PriceStatus, learner: LadderLearner) -> str:
     """Return the page, with a figure for each segment that has customers."""
     curves = {
         name: embedded(partial(_curves, segment))
         for name, segment in zip(status.segments or [""], learner.segments, strict=True)
-        if segment.certificate.counts.any()
+        if segment.seen.counts.any()
     }
     spelling = {"percent": percent, "spell_estimate": spell_estimate, "spell_price": spell_price}
     return page(status, "Price test", __package__, "price.html.j2", curves=curves, **spelling)
@@ -27,26 +29,19 @@ def render(status: PriceStatus, learner: ShapeLearner) -> str:
 
 def _curves(segment: Segment) -> Figure:
     """Draw the purchase rate, the profit and the customers, against the price."""
-    certificate = segment.certificate
-    ladder, bounds = certificate.ladder, certificate.bounds(certificate.shape)
-    rates = segment.forecast.rates.clip(bounds.lower, bounds.upper)
+    seen, limits = segment.seen, segment.limits()
     figure, (demand, profit, posted) = panels(3, height=5.4, sharex=True, height_ratios=[2, 2, 1])
-    apart = ladder.listed or certificate.shape == "none"
-    rungs = ladder.candidates if apart else slice(None)
-    for axis, scale in ((demand, 1), (profit, ladder.margins)):
-        low, middle, high = ((scale * each)[rungs] for each in (bounds.lower, rates, bounds.upper))
-        band = partial(axis.vlines, lw=5) if apart else partial(axis.fill_between, lw=0)
-        band(ladder.prices[rungs], low, high, color=BLUE, alpha=0.25, label="band")
-        axis.plot(ladder.prices[rungs], middle, "o" if apart else "-", color=BLUE, label="estimate")
-        top = min(high.max(), _HEADROOM * middle.max()) if certificate.sales.any() else high.max()
+    width = min(_BARS_WIDTH / len(seen.prices), _WIDEST_BAR)
+    for axis, scale in ((demand, 1), (profit, segment.duels.scales)):
+        middle, (low, high) = scale * segment.forecast.means, scale * limits
+        axis.vlines(seen.prices, low, high, lw=width, color=BLUE, alpha=0.25, label="interval")
+        axis.plot(seen.prices, middle, "o", ms=max(width, 1.5), color=BLUE, label="estimate")
+        top = min(high.max(), _HEADROOM * middle.max()) if seen.sales.any() else high.max()
         axis.set_ylim(0, 1.03 * top)
-    tried = certificate.counts > 0
-    posted.vlines(
-        ladder.prices[tried], 0, certificate.counts[tried], color=GREY, lw=5 if apart else 2
-    )
-    if certificate.sales.any():
+    posted.vlines(seen.prices, 0, seen.counts, color=GREY, lw=width)
+    if seen.sales.any():
         for axis in (demand, profit):
-            axis.axvline(ladder.prices[segment.leader], color=VERMILION, ls="--", label="the price")
+            axis.axvline(seen.prices[segment.choice], color=VERMILION, ls="--", label="the price")
     demand.set(ylabel="Purchase rate")
     demand.yaxis.set_major_formatter(PercentFormatter(1))
     profit.set(ylabel="Profit per customer")

@@ -1,7 +1,7 @@
 """What `new` fixes for the life of a price test."""
 
 from optpolicy.live.settings import Common
-from optpolicy.pricing.shape.question import Question
+from optpolicy.pricing.ladder.question import Question
 
 
 class PriceSettings(Question, Common):

@@ -8,25 +8,17 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.live.progress import Progress, rounded_up
-from optpolicy.pricing.shape.learner import Segment, ShapeLearner
-from optpolicy.pricing.shape.question import SHAPES, Shape
+from optpolicy.pricing.ladder.learner import LadderLearner
+from optpolicy.pricing.ladder.question import Shape
+from optpolicy.pricing.ladder.segment import Segment
 
-_CONDITIONS = {
-    "log_concave": "If demand is log-concave",
-    "monotone": "If demand only falls as the price rises",
-    "none": "Whatever the shape of demand",
-}
-_REFUTATIONS = {
-    "monotone": "is not log-concave. The test goes on, assuming only that it falls as the price "
-    "rises. That takes many more customers, unless you start again with a short list of prices.",
-    "none": "rises with the price somewhere, or has changed during the test. The test goes on with "
-    "no assumption on its shape.",
-}
+_PRICES_SHOWN = 40
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """The posterior's `estimate`, and an `interval` that does not rest on the posterior."""
+    """An `estimate`, and an `interval` that holds at all looks."""
 
     estimate: float
     interval: tuple[float, float]
@@ -42,9 +34,10 @@ class Estimate:
 class Finding:
     """What is known of some customers. `price` is `None` until one of them has bought.
 
-    `losses` bounds the share of the best profit that the price loses, under each assumption from
-    `shape`, the strongest that stands, downwards. `profit` is for one customer. `given_up` is what
-    the counted customers would be expected to earn at the price, less what they did earn.
+    `losses` bounds the share of the best profit that the price loses: under "none" against the
+    ladder, and under "monotone" against all allowed prices. `shape` names the one that must reach
+    ε. `profit` is for one of the customers who got the price. `given_up` is what all the counted
+    customers would be expected to earn at that rate, less what they did earn.
     """
 
     price: float | dict[str, float] | None
@@ -60,17 +53,19 @@ class Finding:
 class PriceStatus(Progress, Finding):
     """With `segments`, `price` gives each one's by name, and the rest is of all customers.
 
-    The test may post `prices_allowed`. `remaining_samples` is the posterior's rough forecast.
+    `prices` is the ladder, and `price_range` the ends of a range that has other prices too.
+    `remaining_samples` is the posterior's rough forecast.
     """
 
     segments: dict[str, Finding]
     remaining_samples: int | None
-    prices_allowed: str
+    prices: list[float]
+    price_range: list[float] | None
 
     def introduction(self) -> Iterator[str]:
         """Yield what `new` says of the search."""
-        yield f"Looking for a price within {percent(self.epsilon)} of the best profit."
-        yield f"It may post {self.prices_allowed}."
+        yield f"Looking for a price within {percent(self.epsilon)} of the best of {self._ladder}."
+        yield self._rungs
 
     def answer(self) -> Iterator[str]:
         """Yield whether to stop, what to charge and what that will earn."""
@@ -79,25 +74,45 @@ class PriceStatus(Progress, Finding):
             yield f"Running: {lacking} yet."
             return
         charge = spell_price(self.price) if isinstance(self.price, float) else "a price by segment"
-        yield f"Stopped: charge {charge}." if self.stopped else f"Running: so far, {charge}."
-        best = "the best total profit" if self.segments else "the best profit"
-        weakest = {percent(loss): shape for shape, loss in self.losses.items()}
-        for loss, shape in weakest.items():
-            yield f"{_CONDITIONS[shape]}, that loses at most {loss} of {best}."
+        start = f"Stopped: charge {charge}." if self.stopped else f"Running: so far, {charge}."
+        yield (
+            f"{start} Whatever the demand, that loses at most {percent(self.losses['none'])} "
+            f"against the best of {self._ladder}."
+        )
+        if self.price_range:
+            low, high = map(spell_price, self.price_range)
+            yield (
+                f"If demand falls as the price rises, it loses at most "
+                f"{percent(self.losses['monotone'])} against any price from {low} to {high}."
+            )
+        else:
+            yield "No other price is allowed, so that bound covers them all."
         yield f"Profit per customer: {spell_estimate(self.profit)}."
         yield f"Purchase rate: {spell_estimate(self.purchase_rate, 100, '%')}."
         yield f"Profit given up by testing so far: {spell_estimate(self.given_up)}."
-        yield f"These bounds hold together with probability {1 - self.delta:.12g}."
+        yield f"Each of these bounds holds at all looks with probability {1 - self.delta:.12g}."
         if not self.stopped:
             more = self.remaining_samples
             forecast = f" A rough forecast is {more:,} more customers." if more else ""
             yield f"The goal is a loss of at most {percent(self.epsilon)}.{forecast}"
 
     def details(self) -> Iterator[str]:
-        """Yield each segment's price, once there is one."""
+        """Yield the ladder and each segment's price, once there is one."""
+        if self.price:
+            yield self._rungs
         for name, each in self.segments.items() if self.price else ():
             price = spell_price(each.price) if isinstance(each.price, float) else "no sale yet"
             yield f"  {name}: {price} (loses at most {percent(each.losses[each.shape])})"
+
+    @property
+    def _ladder(self) -> str:
+        low, high = spell_price(self.prices[0]), spell_price(self.prices[-1])
+        return f"{len(self.prices)} prices from {low} to {high}"
+
+    @property
+    def _rungs(self) -> str:
+        shown = ", ".join(map(spell_price, self.prices[:_PRICES_SHOWN]))
+        return f"The ladder: {shown}{', …' if len(self.prices) > _PRICES_SHOWN else '.'}"
 
 
 def percent(bound: float) -> str:
@@ -120,10 +135,16 @@ def spell_estimate(value: Estimate, scale: float = 1, unit: str = "") -> str:
     return "{} ({} to {})".format(*(f"{n * step:,.{max(decimals, 0)}f}{unit}" for n in steps))
 
 
-def price_status(progress: Progress, learner: ShapeLearner) -> PriceStatus:
+def certified_loss(learner: LadderLearner, epsilon: float) -> float:
+    """Return the bound that must reach ε."""
+    loss = _losses(learner, learner.loss)[_shape(learner, epsilon)]
+    return min(loss, epsilon) if learner.stopped else loss
+
+
+def price_status(progress: Progress, learner: LadderLearner) -> PriceStatus:
     """Return `progress` with the learner's findings."""
-    names, segments = learner.question.segments, learner.segments
-    findings = [_finding(segment, progress.stopped) for segment in segments]
+    names, ladder = learner.question.segments, learner.ladder
+    findings = [_finding(learner, row, progress.epsilon) for row in range(len(learner.segments))]
     total = _total(learner, findings) if names else findings[0]
     progress = replace(progress, warnings=[*progress.warnings, *_warnings(learner)])
     return PriceStatus(
@@ -131,47 +152,47 @@ def price_status(progress: Progress, learner: ShapeLearner) -> PriceStatus:
         **vars(total),
         segments=dict(zip(names, findings, strict=False)),
         remaining_samples=learner.remaining_samples(),
-        prices_allowed=_allowed(learner),
+        prices=ladder.prices.tolist(),
+        price_range=None if ladder.complete else [float(ladder.prices[0]), float(ladder.tops[-1])],
     )
 
 
-def _finding(segment: Segment, stopped: bool) -> Finding:
-    certificate, leader = segment.certificate, segment.leader
-    ladder, bounds = certificate.ladder, certificate.bounds(certificate.shape)
-    low, high = sorted([bounds.lower[leader], bounds.upper[leader]])
-    rate = np.array([np.clip(segment.forecast.rates[leader], low, high), low, high])
-    profit, sales = ladder.margins[leader] * rate, int(certificate.sales.sum())
-    earned = ladder.margins @ certificate.sales
+def _shape(learner: LadderLearner, epsilon: float) -> Shape:
+    """Return "monotone" if it was asked for, and the ladder is fine enough to reach ε by it."""
+    reached = learner.ladder.widened(learner.ladder.epsilon) <= epsilon + _ROUNDING
+    return "monotone" if learner.question.shape == "monotone" and reached else "none"
+
+
+def _losses(learner: LadderLearner, loss: float) -> dict[Shape, float]:
+    return {"none": loss, "monotone": learner.ladder.widened(loss)}
+
+
+def _finding(learner: LadderLearner, row: int, epsilon: float) -> Finding:
+    segment, (customers, sales, earned) = learner.segments[row], learner.books[:, row]
+    choice, seen = segment.choice, segment.seen
+    rate = np.append(seen.sales[choice] / max(seen.counts[choice], 1), segment.limits()[:, choice])
+    profit = segment.duels.scales[choice] * rate
     return Finding(
-        price=float(ladder.prices[leader]) if sales or stopped else None,
-        shape=certificate.shape,
-        losses={
-            shape: float(certificate.losses(shape)[leader])
-            for shape in _shown(certificate.shape, ladder.complete)
-        },
-        sales=sales,
+        price=float(segment.prices[choice]) if sales else None,
+        shape=_shape(learner, epsilon),
+        losses=_losses(learner, segment.loss),
+        sales=int(sales),
         profit=Estimate.of(profit),
         purchase_rate=Estimate.of(rate),
-        given_up=Estimate.of(certificate.counts.sum() * profit - earned),
+        given_up=Estimate.of(customers * profit - earned),
     )
 
 
-def _shown(shape: Shape, complete: bool) -> list[Shape]:
-    """With no assumption, nothing is known between the candidates of a range."""
-    return [each for each in SHAPES[SHAPES.index(shape) :] if each != "none" or complete] or [shape]
-
-
-def _total(learner: ShapeLearner, findings: list[Finding]) -> Finding:
+def _total(learner: LadderLearner, findings: list[Finding]) -> Finding:
     def summed(weights: FloatArray, field: str) -> Estimate:
         values = [getattr(finding, field) for finding in findings]
         return Estimate.of(weights @ [[value.estimate, *value.interval] for value in values])
 
-    shape = min((finding.shape for finding in findings), key=SHAPES.index)
     sales, shares = sum(finding.sales for finding in findings), learner.shares()
     return Finding(
         price=learner.recommend() if sales else None,
-        shape=shape,
-        losses={each: learner.loss(each) for each in _shown(shape, learner.ladder.complete)},
+        shape=findings[0].shape,
+        losses=_losses(learner, learner.loss),
         sales=sales,
         profit=summed(shares, "profit"),
         purchase_rate=summed(shares, "purchase_rate"),
@@ -179,41 +200,21 @@ def _total(learner: ShapeLearner, findings: list[Finding]) -> Finding:
     )
 
 
-def _allowed(learner: ShapeLearner) -> str:
-    prices, step = learner.ladder.prices, learner.question.spacing
-    span = f"from {spell_price(prices[0])} to {spell_price(prices[-1])}"
-    if learner.ladder.listed:
-        return f"{len(prices)} prices, {span}"
-    return f"prices {span}" + (f", in steps of {spell_price(step)}" if step else "")
-
-
-def _warnings(learner: ShapeLearner) -> Iterator[str]:
-    ladder, question = learner.ladder, learner.question
-    for name, segment in zip(question.segments or [""], learner.segments, strict=True):
-        certificate, where = segment.certificate, f" in {name!r}" * bool(name)
-        if certificate.shape != question.assumed:
-            yield f"The data show that demand{where} {_REFUTATIONS[certificate.shape]}"
-        elif certificate.shape == "log_concave" and segment.forecast.sags:
-            yield f"Demand{where} seems not to be log-concave, though that is not proved yet."
-        if certificate.shape == "none" and not ladder.complete:
+def _warnings(learner: LadderLearner) -> Iterator[str]:
+    names = learner.question.segments or [""]
+    for name, segment, sales in zip(names, learner.segments, learner.books[1], strict=True):
+        where = f" in {name!r}" * bool(name)
+        if segment.seen.counts.any() and not sales:
+            most = rounded_up((segment.duels.scales * segment.limits()[1]).max())
             yield (
-                f"The best profit{where} is then that of {len(ladder.candidates)} prices spread "
-                "over the range. Nothing is known between them."
+                f"Nobody{where} has bought at any price, so none on the ladder has earned more "
+                f"than {most} a customer. Without sales no price can be certified. If that is too "
+                "little to matter, end the test, or start one at lower prices."
             )
-        if certificate.counts.any() and not certificate.sales.any():
-            most = rounded_up(certificate.bounds(certificate.shape).ceilings.max())
-            yield (
-                f"Nobody{where} has bought at any price, so none earns more than {most} a "
-                "customer. Without sales no price can be certified. If that is too little to "
-                "matter, end the test, or start one at lower prices."
-            )
-        elif segment.finished and not ladder.listed and (end := _end(segment)):
+        elif segment.finished and learner.ladder.ticks and (end := _end(segment)):
             yield f"The price{where} is at the {end} of the range. One beyond it may earn more."
 
 
 def _end(segment: Segment) -> str:
-    """Name the end of the range whose last two candidates hold the price, if there is one."""
-    candidates = segment.certificate.ladder.candidates
-    if len(candidates) > 4 and not candidates[1] < segment.leader < candidates[-2]:
-        return "bottom" if segment.leader <= candidates[1] else "top"
-    return ""
+    """Name the end of the range that holds the price, if there is one."""
+    return {0: "bottom", len(segment.prices) - 1: "top"}.get(segment.choice, "")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from optpolicy.live.learning import Driver
+from optpolicy.live.learning import revise
 from optpolicy.live.store.file import BATCH_TABLES, FORMAT, format_of, transaction
 from optpolicy.live.store.log import Log
 
@@ -21,19 +21,37 @@ def opened(path: Path, *, write: bool = False) -> Iterator[Log]:
         if format_of(store) == FORMAT:
             yield Log(store, writable=write)
         elif write:
-            log = _from_format_1(store)
-            Driver.replay(log)
-            yield log
+            yield _migrated(store)
         else:
             with closing(sqlite3.connect("")) as copy:
                 store.backup(copy)
-                yield _from_format_1(copy)
+                yield _migrated(copy)
 
 
-def _from_format_1(store: sqlite3.Connection) -> Log:
-    """The units stay as they are. The sums are dropped, to be rebuilt from them."""
+def _migrated(store: sqlite3.Connection) -> Log:
+    """Count the log again under today's certificates, and withdraw a stop that they do not give."""
     log = Log(store, writable=True)
-    counted = log.read("verdict")["batches"]
+    was_stopped = _from_format_1(log) if format_of(store) == 1 else _from_format_2(log)
+    store.execute("DELETE FROM documents WHERE name IN ('verdict', 'certificate')")
+    store.execute(f"PRAGMA user_version = {FORMAT}")
+    revise(log, was_stopped, recounted=True)
+    return log
+
+
+def _from_format_2(log: Log) -> bool:
+    """Keep the choices that were made for a certificate that remains, and return the verdict."""
+    nominees = log.value("SELECT value = '2' FROM documents WHERE name = 'certificate'")
+    kept = {"monitor", "learner"} if nominees and log.layout.grid.covariates else {"monitor"}
+    for batch, made in log.store.execute("SELECT batch, choices FROM counts").fetchall():
+        choices = json.dumps({key: each for key, each in json.loads(made).items() if key in kept})
+        log.store.execute("UPDATE counts SET choices = ? WHERE batch = ?", [choices, batch])
+    last = "SELECT certified <= ? FROM counts ORDER BY batch DESC"
+    return bool(log.value(last, log.settings.epsilon))
+
+
+def _from_format_1(log: Log) -> bool:
+    """Make today's tables of batches, and return the verdict. The units stay as they are."""
+    store, verdict = log.store, log.read("verdict")
     store.execute("ALTER TABLE batches RENAME TO old")
     for table in BATCH_TABLES:
         store.execute(table)
@@ -49,13 +67,8 @@ def _from_format_1(store: sqlite3.Connection) -> Log:
     store.execute(
         "INSERT INTO counts (batch, samples, unknown) "
         "SELECT batch, first_unit + units - 1, 0 FROM old WHERE batch <= ?",
-        [counted],
+        [verdict["batches"]],
     )
     store.execute("DROP TABLE old")
-    store.execute("DELETE FROM learner")
-    store.execute("DELETE FROM documents WHERE name = 'verdict'")
-    # Once a batch is counted, δ is spent on that certificate, and the experiment keeps it for life.
-    log.write("certificate", 1 if counted else 2)
     log.write("replays", {"samples": 0, "withdrawn": []})
-    store.execute(f"PRAGMA user_version = {FORMAT}")
-    return log
+    return verdict["stopped"]

@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from optpolicy.bandits.learners.resumable import FORMAT_VERSION, ResumableTracking
-from optpolicy.bandits.proposals import RivalProposal
+from optpolicy.bandits.learners.resumable import ResumableTracking
+from optpolicy.bandits.proposals import ArmProposal, RivalProposal, read_proposal
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.live.inputs import caution, read_past
 from optpolicy.live.kind import Document, Documents, Finished, Layout, State
-from optpolicy.live.monitoring.monitor import FORM, Monitor
+from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.live.progress import Progress
 from optpolicy.live.settings import Settings
 from optpolicy.live.targeting.status import Policy, Status
@@ -33,10 +33,11 @@ _PAST_CONTEXTS = 2_000  # they only steer the design, and the learner reads no m
 # Counting a share s of outcomes at their worst loosens the certificate by about s times the
 # reward's range. A tenth of ε costs about a fifth more units.
 _TOLERATED = 0.1
+_GOAL = {"epsilon", "delta", "at_most", "at_least", "margins"}
 
 
 def class_documents(settings: Settings, contexts: Source | None) -> Document:
-    """Return the cut points, a sample of the past contexts, and the certificate's version."""
+    """Return the cut points, and a sample of the past contexts."""
     past = pd.DataFrame()
     if contexts is not None:
         reader = Reader.open(contexts, settings, settings.covariates or None)
@@ -51,12 +52,12 @@ def class_documents(settings: Settings, contexts: Source | None) -> Document:
         encoded = grid.encode(past)
         ordered = encoded[np.lexsort(encoded.T)]  # so that the order of the rows changes nothing
         sample = np.random.default_rng(settings.seed).permutation(ordered)[:_PAST_CONTEXTS]
-    return {"grid": grid.to_dict(), "contexts": sample.tolist(), "certificate": FORMAT_VERSION}
+    return {"grid": grid.to_dict(), "contexts": sample.tolist()}
 
 
 @dataclass(frozen=True)
 class _Plan:
-    proposal: RivalProposal
+    proposal: RivalProposal | ArmProposal
     actions: range
 
     @property
@@ -77,7 +78,7 @@ class _Plan:
 class Targeting:
     """The `Kind` of experiment that searches a class of rules."""
 
-    form = 100 * FORMAT_VERSION + FORM
+    form = 300
 
     def __init__(self, settings: Settings, documents: Documents) -> None:
         self._settings, self._documents = settings, documents
@@ -93,7 +94,7 @@ class Targeting:
 
     @cached_property
     def _monitor(self) -> Monitor:
-        goal = self._settings.model_dump(include={"epsilon", "delta", "at_most", "margins"})
+        goal = self._settings.model_dump(include=_GOAL)
         return Monitor(self._class, self._names, self.layout.outcomes, **goal)
 
     @cached_property
@@ -104,7 +105,6 @@ class Targeting:
             (0.0, 1.0),  # rewards are rescaled first, as squares of large ones lose their digits
             delta=self._settings.delta,
             epsilon=self._settings.epsilon / self._settings.width,
-            version=self._documents("certificate"),
         )
 
     @property
@@ -122,7 +122,7 @@ class Targeting:
 
     def thaw(self, document: Document) -> _Plan:
         """Return a stored plan."""
-        proposal = RivalProposal.from_dict(document, self._grid)
+        proposal = read_proposal(document, self._grid)
         return _Plan(proposal, range(len(self._settings.actions)))
 
     def count(self, batch: Finished, choices: Document | None) -> Document:
@@ -132,7 +132,7 @@ class Targeting:
         made["monitor"] = self._monitor.observe(
             *played, batch.outcomes, batch.rng.spawn(1)[0], made.get("monitor")
         )
-        if not settings.at_most:
+        if not self._monitor.guardrail:
             rewards = (batch.outcomes[:, 0] - settings.reward_range[0]) / settings.width
             made["learner"] = self._learner.observe_units(
                 *played, rewards, batch.rng, made.get("learner")
@@ -141,7 +141,7 @@ class Targeting:
 
     @property
     def _parts(self) -> dict[str, Monitor | ResumableTracking]:
-        if self._settings.at_most:
+        if self._monitor.guardrail:
             return {"monitor": self._monitor}
         return {"monitor": self._monitor, "learner": self._learner}
 
@@ -173,7 +173,7 @@ class Targeting:
             policy = replace(rule, outcomes=summary.outcomes)
         bounded = not (guardrail or progress.unknown)
         return Status(
-            **vars(progress),
+            **vars(replace(progress, warnings=[*summary.withdrawals(), *progress.warnings])),
             policy=policy,
             summary=summary,
             splits=self._grid.describe(),

@@ -42,6 +42,7 @@ class Status(Progress):
             "best_rule": summary["best"],
             "caps": summary["caps"],
             "infeasible": summary["infeasible"],
+            "withdrawn": summary["withdrawn"],
         }
 
     def introduction(self) -> Iterator[str]:

@@ -10,10 +10,11 @@ from optpolicy.bandits.loop import Run
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import validate
 from optpolicy.inference.evidence.evidence import Progress
-from optpolicy.pricing.shape.instances import parse_price_test
-from optpolicy.pricing.shape.question import Question
-from optpolicy.pricing.shape.simulate import customers_needed
-from optpolicy.pricing.shape.simulate import warnings as doubts
+from optpolicy.pricing.ladder.instances import parse_price_test
+from optpolicy.pricing.ladder.question import Question
+from optpolicy.pricing.ladder.rungs import Ladder
+from optpolicy.pricing.ladder.simulate import customers_needed
+from optpolicy.pricing.ladder.simulate import warnings as doubts
 from optpolicy.simulation.planning.fixed import FixedTrials
 from optpolicy.simulation.planning.live import BUDGET, live_runs
 from optpolicy.simulation.planning.options import PricePlan, RulePlan
@@ -22,7 +23,7 @@ from optpolicy.simulation.planning.result import POWER, Plan, Size, Widths, roun
 from optpolicy.tables.reader import Source
 
 _GOAL = {"epsilon", "delta", "seed"}
-_PRICE_RUNS = 11  # each takes about a third of a second
+_PRICE_RUNS = 21  # each takes about a tenth of a second
 _MULTIPLES = (0.25, 1, 4, 16)  # of the fixed trial's size; each step would halve a plain interval
 
 
@@ -94,12 +95,18 @@ def _for_prices(options: PricePlan) -> Plan:
     segments = dict.fromkeys(options.segments, guess)
     document |= {"kind": "price_test"} | ({"demands": segments} if segments else {"demand": guess})
     play = partial(customers_needed, document, **options.model_dump(include=_GOAL), budget=BUDGET)
-    shape = play(runs=options.runs or _PRICE_RUNS)
-    equal = play(runs=len(shape) // 4 + 1, algorithm="equal_split")  # slow, and they vary little
-    live, even = (Size.of([run.samples for run in runs]) for runs in (shape, equal))
-    warnings = [*doubts(parse_price_test(document)), *_unfinished([*shape, *equal])]
+    steered = play(runs=options.runs or _PRICE_RUNS)
+    equal = play(runs=len(steered), algorithm="equal_split")
+    live, even = (Size.of([run.samples for run in runs]) for runs in (steered, equal))
+    warnings = [*doubts(parse_price_test(document), options.epsilon), *_unfinished(steered + equal)]
     return Plan(
-        options.epsilon, options.delta, len(shape), live, equal_split=even, warnings=warnings
+        options.epsilon,
+        options.delta,
+        len(steered),
+        live,
+        equal_split=even,
+        prices=Ladder.of(options, options.epsilon).prices.tolist(),
+        warnings=warnings,
     )
 
 

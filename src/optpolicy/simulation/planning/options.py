@@ -9,7 +9,7 @@ from optpolicy.common.flags import Flag, items, numbers
 from optpolicy.common.validation import Strict
 from optpolicy.live.settings import MAX_COVARIATES
 from optpolicy.policies.registry import built_in
-from optpolicy.pricing.shape.question import Question
+from optpolicy.pricing.ladder.question import Question
 from optpolicy.study.options.goal import MAX_SUBSIDIARY
 from optpolicy.study.options.trial import MAX_ARMS, by_arm
 from optpolicy.tables.labels import name_key

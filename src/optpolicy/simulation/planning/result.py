@@ -57,6 +57,7 @@ class Plan:
 
     `fixed` is for a trial that splits its units evenly and is analysed once, and `live` for an
     experiment that stops itself. A price test has no `fixed`, and `equal_split` in its place.
+    Its goal is about the ladder of `prices`.
     """
 
     epsilon: float
@@ -65,6 +66,7 @@ class Plan:
     live: Size
     fixed: Size | None = None
     equal_split: Size | None = None
+    prices: list[float] | None = None
     subsidiary: list[Widths] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -105,7 +107,8 @@ class Plan:
         if not self.fixed:
             yield (
                 f"A price test needs about {live:,} customers to come within "
-                f"{100 * self.epsilon:g}% of the best profit, with {confidence}."
+                f"{100 * self.epsilon:g}% of the best of {len(self.prices or ())} prices, with "
+                f"{confidence}."
             )
             return
         goal = f"to come within {self.epsilon:g} of the best rule, with {confidence}"

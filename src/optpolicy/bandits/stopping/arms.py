@@ -1,0 +1,170 @@
+"""The stopping rule for plain arms with bounded rewards: a duel between every two of them."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optpolicy.bandits.betting.duels import LEVEL_RATIO, Bets, Draws, Duels
+from optpolicy.bandits.betting.steering import Forecast, steer, within_batch
+from optpolicy.bandits.learner import MAX_SIZE, Batch, StoppingRule
+from optpolicy.bandits.problem import Problem
+from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
+from optpolicy.bandits.stopping.rewards import Moments
+from optpolicy.common.arrays import FloatArray
+from optpolicy.common.errors import InputError
+from optpolicy.policies.base import Policy
+from optpolicy.policies.rule_class import RuleClass
+
+_FIRST_SAMPLES_PER_ARM = 20  # enough for a first mean and variance
+_SHRINKAGE = 20  # units by which each mean is drawn to that of all arms
+_LEVEL_UNITS = 50  # a batch's own level counts as known from so many units
+_LISTED_EXPLORATION = 0.05  # a simulation promises no worst-case size, so it needs no real floor
+_SHARE_OF_REMAINDER, _GROWTH = 0.2, (0.03, 0.25)  # a batch, and its limits over the samples so far
+_EXTREME = 1e-9
+
+
+def has_plain_arms(problem: Problem) -> bool:
+    """Whether all units are alike, and nothing is known of the rewards but their range."""
+    if problem.table is None:
+        return isinstance(problem.policies, RuleClass) and not problem.policies.grid.covariates
+    return problem.bounded and problem.features is None and len(problem.weights) == 1
+
+
+class ArmRule(StoppingRule):
+    """Stops once one arm has refuted, for every other, that it is more than ε behind.
+
+    It is valid for any probabilities that are fixed before their batch. `table` lists the arms. As
+    a class of rules they also have a `worst_case_samples`, which needs the `least_floor`.
+    """
+
+    def __init__(self, problem: Problem, *, delta: float, epsilon: float) -> None:
+        self.problem, self.tolerance = problem, epsilon / problem.width
+        listed = problem.table is not None
+        self._arms = (
+            np.arange(problem.actions) if problem.table is None else np.unique(problem.table)
+        )
+        self.table, count = self._arms[:, None], len(self._arms)
+        self.least_floor = (_LISTED_EXPLORATION if listed else EXPLORATION) / count
+        self.worst_case_samples: int | None = None
+        if not listed:
+            spared, delta = FALLBACK_SHARE * delta, (1 - FALLBACK_SHARE) * delta
+            self.worst_case_samples = minimax_samples(problem, spared, epsilon, self.least_floor)
+        steps = math.ceil(math.log(1 / self.tolerance, LEVEL_RATIO)) if epsilon else 1
+        levels = self.tolerance * LEVEL_RATIO ** np.arange(max(steps, 1))
+        self.duels = Duels(np.ones(count), levels, delta, relative=False)
+        self._totals = np.zeros((6, count))
+        """The rewards' three moments, the unknown ones, plain IPW, and the within-batch score."""
+        self._precision = np.zeros((count, count))
+        self._fallback: int | None = None
+        self._refresh()
+
+    @property
+    def stopped(self) -> bool:
+        """Whether the recommendation is certified to be within ε of the best."""
+        return self._certified <= self.tolerance
+
+    @property
+    def samples(self) -> int:
+        """The number of samples observed."""
+        return round(self._totals[[0, 3]].sum())
+
+    @property
+    def certified_epsilon(self) -> float:
+        """A bound on the recommendation's gap that holds at all looks at once, and never grows."""
+        return self._certified * self.problem.width
+
+    def recommend(self) -> Policy:
+        """Return the arm with the best certificate, and of those the one that looks best."""
+        rewards = np.eye(self.problem.actions)[self._arms[[self._choice]]]
+        return self.problem.policies.argmax(self.problem.contexts[:1], rewards)
+
+    def needs(self) -> FloatArray:
+        """Return the samples that each action is expected still to need, up to a factor."""
+        own = np.eye(len(self._arms))[self._choice] if self.stopped else self._course.needs
+        weights = own if self.samples else None
+        return np.bincount(self._arms, weights, self.problem.actions).astype(float)
+
+    def remaining_samples(self) -> int:
+        """Return an estimate, with no guarantee, of the samples still needed."""
+        return 0 if self.stopped else math.ceil(min(self._course.needs.sum(), self._most_remaining))
+
+    def batch_size(self, probabilities: FloatArray | None = None) -> int:
+        """Return how many samples to draw before the next look, whatever the probabilities."""
+        least, most = (share * self.samples for share in _GROWTH)
+        size = np.clip(_SHARE_OF_REMAINDER * (self.remaining_samples() or np.inf), least, most)
+        size = max(size, _FIRST_SAMPLES_PER_ARM * len(self._arms))
+        return int(size if self.stopped else min(size, self._most_remaining))
+
+    def stakes(self, floor: float) -> Bets:
+        """Return the choices for the next batch, which suit any floor."""
+        return self._course.bets
+
+    def read_stakes(self, document: Mapping[str, Any]) -> Bets:
+        """Return the choices that their `to_dict` wrote."""
+        return Bets.from_dict(document)
+
+    def observe(self, batch: Batch, stakes: Bets | None = None) -> None:
+        """Add a batch's evidence. A row of one unit may have a reward of NaN, which is unknown."""
+        if not batch.counts.any():
+            return
+        chances = batch.proposal.probabilities(batch.contexts)[0, self._arms]
+        if self.worst_case_samples and chances.min() < self.least_floor:
+            raise InputError(f"No action's probability may be below {self.least_floor:g}.")
+        seen = Moments.of(batch, self.problem)
+        unknown = np.isnan(seen.sums)
+        cells = seen.counts * ~unknown, seen.sums, seen.squares, unknown
+        counts, sums, squares, lost = np.nansum(cells, axis=1)[:, self._arms]
+        self.duels.observe(Draws(chances, counts, sums, squares, lost), stakes or self._course.bets)
+        plain = np.divide(sums - counts / 2, chances, out=np.zeros(len(sums)), where=chances > 0)
+        known, total = self._totals[:2].sum(axis=1) + np.array([counts.sum(), sums.sum()])
+        level = (sums.sum() + _LEVEL_UNITS * total / max(known, 1)) / (counts.sum() + _LEVEL_UNITS)
+        self._totals += [counts, sums, squares, lost, plain, sums - counts * level]
+        self._precision += within_batch(counts, _LEVEL_UNITS)
+        self._refresh()
+        due = self.samples >= (self.worst_case_samples or math.inf)
+        if due and not self.stopped and not self._totals[3].any():
+            self._fallback = int(self._totals[4].argmax())
+            self._refresh()
+
+    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        """Return all that has been learnt, as JSON values and numeric arrays."""
+        arrays = {"totals": self._totals, "precision": self._precision, **self.duels.state()}
+        return {"fallback": self._fallback}, arrays
+
+    def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+        """Go on from a `state`."""
+        self._totals, self._precision = arrays["totals"].copy(), arrays["precision"].copy()
+        self._fallback = document["fallback"]
+        self.duels.restore(arrays)
+        self._refresh()
+
+    @property
+    def _most_remaining(self) -> float:
+        if self.worst_case_samples is None or self._totals[3].any():
+            return self.worst_case_samples or MAX_SIZE
+        return self.worst_case_samples - self.samples
+
+    def _refresh(self) -> None:
+        forecast, losses = self._forecast(), self.duels.losses()
+        if self._fallback is not None:
+            losses[self._fallback] = self.tolerance
+        self._course = steer(self.duels, forecast)
+        self._choice = int(np.lexsort([-forecast.means, losses])[0])
+        self._certified = float(losses[self._choice])
+
+    def _forecast(self) -> Forecast:
+        """Compare the arms within batches, so that a good week flatters none of them."""
+        seen, count = Moments(*self._totals[:3]), len(self._arms)
+        shrinkage = within_batch(np.full(count, _SHRINKAGE), 1)
+        inverse = np.linalg.inv(self._precision + shrinkage)
+        effects = inverse @ self._totals[5]
+        level = (seen.sums.sum() - seen.counts @ effects + 0.5) / (seen.counts.sum() + 1)
+        means = (level + effects).clip(_EXTREME, 1 - _EXTREME)
+        own = seen.means().clip(_EXTREME, 1 - _EXTREME)
+        widest = seen.counts * own * (1 - own) + 0.25
+        dispersions = ((seen.scatter(own) + 0.25) / widest).clip(max=1)
+        sds = np.sqrt(dispersions * means * (1 - means))
+        return Forecast(means, inverse * np.outer(sds, sds), dispersions)

@@ -1,0 +1,157 @@
+"""The learner of a price test, which runs the test of each segment."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from optpolicy.bandits.betting.duels import Bets
+from optpolicy.bandits.learner import Batch
+from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.policies.base import Contexts
+from optpolicy.pricing.ladder.question import Question
+from optpolicy.pricing.ladder.rungs import Ladder
+from optpolicy.pricing.ladder.segment import Segment
+
+_CUSTOMERS_PER_RUNG, _FIRST_BATCH = 32, 500  # the least batch is the lesser, in each segment
+_GROWTH = (0.03, 0.1)  # a batch over the customers so far: less near the end, to stop in time
+
+Choices = dict[str, Any]
+"""A segment's `bets` on a piece, and the prices `added` after it, as JSON values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Posting:
+    """A batch's increasing `prices`, and their `chances` [segments, prices]."""
+
+    prices: FloatArray
+    chances: FloatArray
+    size: int
+
+    def probabilities(self, contexts: Contexts) -> FloatArray:
+        """Return each customer's chances. The one column of `contexts` numbers the segments."""
+        return self.chances[contexts[:, 0]]
+
+
+class LadderLearner:
+    """Finds a price within a share `epsilon` of the best profit on a ladder, whatever the demand.
+
+    Batches are observed in the order of their proposal, with any number outstanding. Each of S
+    segments is certified at δ/S.
+    """
+
+    def __init__(self, question: Question, *, delta: float, epsilon: float) -> None:
+        self.question, self.ladder = question, Ladder.of(question, epsilon)
+        count = len(question.segments) or 1
+        self.segments = [
+            Segment(self.ladder, epsilon, delta / count, probing=question.guard != 1)
+            for _ in range(count)
+        ]
+        self._least_batch = count * min(_CUSTOMERS_PER_RUNG * len(self.ladder.prices), _FIRST_BATCH)
+        self.books = np.zeros((3, count))
+        """Each segment's customers, sales and profit, at whatever prices."""
+
+    @property
+    def stopped(self) -> bool:
+        """Whether every segment's price is certified."""
+        return all(segment.finished for segment in self.segments)
+
+    @property
+    def loss(self) -> float:
+        """A bound on the share of total profit that is lost against each segment's best rung."""
+        return max(segment.loss for segment in self.segments)
+
+    @property
+    def batch_size(self) -> int:
+        """The customers after whom the learner would like to think again."""
+        samples = self.books[0].sum()
+        share = np.clip((self.remaining_samples() or np.inf) / max(samples, 1), *_GROWTH)
+        return max(self._least_batch, int(share * samples))
+
+    def shares(self) -> FloatArray:
+        """Return each segment's share of the customers: as stated, or else as seen so far."""
+        names, stated = self.question.segments, self.question.shares
+        shares = np.array([stated[name] for name in names]) if stated else self.books[0].clip(1)
+        return shares / shares.sum()
+
+    def remaining_samples(self) -> int | None:
+        """Return a forecast of the customers still needed, to two digits, once there are sales."""
+        if self.stopped:
+            return 0
+        if not all(segment.informed for segment in self.segments):
+            return None
+        needs = [each.course.needs.sum() * (not each.finished) for each in self.segments]
+        return int(float(f"{max((needs / self.shares()).max(), self._least_batch):.2g}"))
+
+    def propose(self) -> Posting:
+        """Return how to play the next batch. A segment that needs no more gets its own price."""
+        prices = reduce(np.union1d, [segment.prices for segment in self.segments])
+        chances = np.array(
+            [self._chances(each) @ (each.prices[:, None] == prices) for each in self.segments]
+        )
+        posted = chances.any(axis=0)
+        return Posting(prices[posted], chances[:, posted], self.batch_size)
+
+    def observe(self, batch: Batch) -> None:
+        """Learn from a batch, whose rows are the segments and whose `sums` are sales."""
+        self.count(batch.proposal, batch.counts, batch.sums)
+
+    def count(
+        self,
+        posting: Posting,
+        counts: IntArray,
+        sales: FloatArray,
+        journal: list[Choices] | None = None,
+    ) -> list[Choices]:
+        """Count customers [segments, prices], and return the choices. A replay passes them back."""
+        margins = posting.prices - self.ladder.cost
+        self.books += [counts.sum(axis=1), sales.sum(axis=1), sales @ margins]
+        totals = np.stack([posting.chances, counts, sales], axis=1)
+        return [
+            _count(segment, posting.prices, totals[row], journal[row] if journal else None)
+            for row, segment in enumerate(self.segments)
+        ]
+
+    def recommend(self) -> float | dict[str, float]:
+        """Return the price, or each segment's by name."""
+        prices = [float(segment.prices[segment.choice]) for segment in self.segments]
+        names = self.question.segments
+        return dict(zip(names, prices, strict=True)) if names else prices[0]
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        """Return all that has been learnt, by name."""
+        states = enumerate(segment.state() for segment in self.segments)
+        parts = {f"{row}.{name}": part for row, state in states for name, part in state.items()}
+        return parts | {"books": self.books.copy()}
+
+    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        """Go on from a `state`."""
+        self.books = state["books"].copy()
+        for row, segment in enumerate(self.segments):
+            segment.restore({name: state[f"{row}.{name}"] for name in segment.state()})
+
+    def _chances(self, segment: Segment) -> FloatArray:
+        return segment.chances()
+
+
+class EqualSplit(LadderLearner):
+    """The baseline: the same certificate, with customers spread evenly over the prices."""
+
+    def _chances(self, segment: Segment) -> FloatArray:
+        return np.full(len(segment.prices), 1 / len(segment.prices))
+
+
+def _count(
+    segment: Segment, prices: FloatArray, totals: FloatArray, made: Choices | None
+) -> Choices:
+    if not totals[1].any():
+        return {}
+    bets = made["bets"] and Bets.from_dict(made["bets"]) if made else segment.bets()
+    segment.count(prices, totals, bets)
+    added = made["added"] if made else segment.probes() if bets else []
+    for price in added:
+        segment.add(price)
+    return {"bets": bets and bets.to_dict(), "added": added}

@@ -1,1 +1,0 @@
-"""Price tests whose certificate needs only the shape of demand, and no curve."""
