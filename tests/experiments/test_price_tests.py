@@ -40,4 +40,4 @@ def test_the_results_quote_the_table(root):
     for curve, rows in table.groupby("curve"):
         cells = re.search(rf"^\| {curve} \|(.*)\|$", section, re.MULTILINE)[1].split("|")
         quoted = [float(cell.split()[0].replace(",", "")) for cell in cells]
-        assert quoted == pytest.approx(list(rows["customers"]), rel=0.05)
+        assert quoted == pytest.approx([*rows["customers"], rows["lower_bound"].iloc[0]], rel=0.05)

@@ -166,3 +166,9 @@ def test_a_mistake_with_a_pilot_is_named(change, message):
 def test_a_mistake_in_the_guesses_is_named(options, message):
     with pytest.raises(InputError, match=message):
         plan(epsilon=0.05, **options)
+
+
+def test_a_plan_without_covariates_runs_the_pairwise_bets():
+    """They take about 1,600 units here, and nominees over 8,000."""
+    rates = dict(zip("abcde", [0.3, 0.21, 0.2, 0.19, 0.18], strict=True))
+    assert plan(rates=rates, epsilon=0.01, delta=0.1, runs=5).live.samples < 3_000

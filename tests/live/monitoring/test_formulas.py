@@ -133,7 +133,9 @@ def test_the_guardrail_spends_delta_in_thirds(hand, margins, narrowed):
     safe = (upper <= caps.limits).all(axis=1)
     assert [guardrail._is_safe(rule) for rule in rules] == safe.tolist()
     reach = min(((caps.limits - upper) / margins).min(axis=1).max() / 2, 1)
-    rivals = np.flatnonzero(safe | (lower <= caps.limits - reach * caps.margins).all(axis=1))
+    loose = np.array([[s * hand.end(r, k, -s, ALPHA / 2) for k, s in sides] for r in rules])
+    shown = (loose <= caps.limits).all(axis=1)
+    rivals = np.flatnonzero(shown | (lower <= caps.limits - reach * caps.margins).all(axis=1))
     strongest = np.min([hand.wealth(rules[k], 0, -1, Leaf(1))[0] for k in rivals], axis=0)
     gaps = {
         rule: -hand.root(hand.wealth(rule, 0, 1, Leaf(1))[0] + strongest, chance)

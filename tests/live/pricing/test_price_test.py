@@ -200,7 +200,7 @@ def test_bad_input_is_refused_and_loses_nothing(tmp_path):
         ({"cost": 14}, "not above the cost"),
         ({"prices": [20]}, "two different prices"),
         ({"epsilon": 5}, "epsilon is a share"),
-        ({"prices": None, "price_range": (11, 900), "shape": "monotone"}, "more than 200 prices"),
+        ({"prices": None, "price_range": (11, 9000), "shape": "monotone"}, "more than 400 prices"),
     ]:
         with pytest.raises(InputError, match=message):
             Experiment.new(tmp_path / "a.db", **LIST | changes)

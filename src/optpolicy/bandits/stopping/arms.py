@@ -16,6 +16,7 @@ from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Policy
+from optpolicy.policies.grid import Grid
 from optpolicy.policies.rule_class import RuleClass
 
 _FIRST_SAMPLES_PER_ARM = 20  # enough for a first mean and variance
@@ -26,10 +27,16 @@ _SHARE_OF_REMAINDER, _GROWTH = 0.2, (0.03, 0.25)  # a batch, and its limits over
 _EXTREME = 1e-9
 
 
+def asks_anything(grid: Grid) -> bool:
+    """Whether a rule over this grid can tell two units apart."""
+    return any(covariate.splits for covariate in grid.covariates)
+
+
 def has_plain_arms(problem: Problem) -> bool:
     """Whether all units are alike, and nothing is known of the rewards but their range."""
     if problem.table is None:
-        return isinstance(problem.policies, RuleClass) and not problem.policies.grid.covariates
+        rules = problem.policies
+        return problem.bounded and isinstance(rules, RuleClass) and not asks_anything(rules.grid)
     return problem.bounded and problem.features is None and len(problem.weights) == 1
 
 

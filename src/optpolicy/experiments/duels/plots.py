@@ -16,14 +16,14 @@ def plain_arms(table: pd.DataFrame) -> Figure:
     """Draw a row for each case."""
     figure, axis = panels(height=0.9 + 0.26 * len(table))
     axis.errorbar(table.samples, table.index, xerr=2 * table.standard_error, fmt="o", color=BLUE)
-    _bounds(axis, table.lower_bound, table.index, size=10)
+    _bounds(axis, table.lower_bound, table.index)
     beside: dict[str, Any] = {"transform": axis.get_yaxis_transform(), "va": "center"}
     for place, row in enumerate(table.itertuples()):
         axis.text(1.01, place, f"{row.wrong} of {row.repetitions} wrong", fontsize=8, **beside)
     goals = [f"{row.case} (ε = {row.epsilon:g}, δ = {row.delta:g})" for row in table.itertuples()]
     axis.set_yticks(table.index, goals)
     axis.set_ylim(len(table) - 0.5, -0.5)
-    axis.legend(loc="lower right")
+    figure.legend(loc="outside upper center")
     return figure
 
 
@@ -38,7 +38,7 @@ def drift(table: pd.DataFrame) -> Figure:
         errors.errorbar(own.error_rate, places, xerr=bars, label=f"drift: {name}", **style)
         units.errorbar(own.samples, places, xerr=2 * own.standard_error, **style)
     first = table.drop_duplicates("test")
-    _bounds(units, first.lower_bound, first.place, size=26)
+    _bounds(units, first.lower_bound, first.place)
     errors.axvline(table.delta.iloc[0], color=VERMILION, ls="--", label="δ")
     errors.set_yticks(first.place, first.test)
     errors.set(xlabel="False certificates", ylim=(len(first) - 0.5, -0.5))
@@ -47,8 +47,8 @@ def drift(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def _bounds(axis: Axes, bounds: pd.Series, places: Any, size: float) -> None:
-    axis.plot(bounds, places, "|", color=BLACK, ms=size, label="lower bound")
+def _bounds(axis: Axes, bounds: pd.Series, places: Any) -> None:
+    axis.plot(bounds, places, "|", color=BLACK, ms=11, label="lower bound")
     axis.set(xscale="log", xlabel="Units")
     axis.xaxis.set(
         major_locator=LogLocator(subs=(1, 2, 5)),

@@ -25,7 +25,7 @@ def costs(table: pd.DataFrame) -> Figure:
                 row.customers, place, xerr=2 * row.standard_error, fmt=marker, color=colour
             )
             beside = {"transform": axis.get_yaxis_transform(), "va": "center", "color": colour}
-            axis.text(1.01, place, f"{row.wrong} of {row.runs}", fontsize=8, **beside)
+            axis.text(1.01, place, f"{row.wrong} of {row.runs} wrong", fontsize=8, **beside)
         axis.set_yticks(range(len(own)), own.method)
         axis.set(xscale="log", ylim=(len(own) - 0.4, -0.6))
         axis.set_title(str(curve), loc="left")

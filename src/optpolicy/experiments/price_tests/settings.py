@@ -8,7 +8,7 @@ from optpolicy.bandits.loop import MAX_BUDGET
 from optpolicy.experiments.price_tests.curves import CURVES
 from optpolicy.pipeline.sections import Section, Sweep, grid
 
-_SECONDS_PER_RUN = {"shape": 0.1, "others": 0.7}
+_SECONDS_PER_RUN = {"shape": 0.1, "others": 1.4}
 
 Method = Literal["unguarded", "monotone", "equal_split", "discretised", "posterior"]
 

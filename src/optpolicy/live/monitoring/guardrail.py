@@ -39,12 +39,14 @@ _MOST_DOUBLINGS = 10  # of the samples so far, in a forecast
 class Standing:
     """What one look shows of every rule.
 
-    The `safe` rules keep all caps. The `possible` ones may do so, and the `eligible` ones may do so
-    by the share `reach` of the margins. `gaps` bounds what each safe rule loses against any that is
-    eligible or safe. If `borderline`, no rule keeps the caps by their whole margins.
+    The `safe` rules keep all caps, and the `shown` ones do so by the loosest interval that a status
+    gives. The `possible` ones may do so, and the `eligible` ones may do so by the share `reach` of
+    the margins. `gaps` bounds what each safe rule loses against any that is eligible or shown. If
+    `borderline`, no rule keeps the caps by their whole margins.
     """
 
     safe: BoolArray
+    shown: BoolArray
     possible: BoolArray
     eligible: BoolArray
     gaps: FloatArray
@@ -65,7 +67,7 @@ class Guardrail:
         self, ledger: Ledger, caps: Caps, *, epsilon: float, delta: float, width: float
     ) -> None:
         self._ledger, self._caps, self._level = ledger, caps, math.log(_PARTS / delta)
-        self._any_lead = math.log(2 / delta)  # below the level of any interval that is shown
+        self._loosest = math.log(2 / delta)  # the level of an arm's interval
         self._tolerance, self._width = epsilon / width, width
         self.rule: Node | None = None
         self.infeasible, self.borderline, self.narrowed, self._gap = False, False, False, 1.0
@@ -115,7 +117,7 @@ class Guardrail:
         )
 
     def remaining_samples(self) -> int:
-        """Return when the experiment would stop if all winnings kept growing as they have."""
+        """Return when the experiment would stop if each log wealth kept growing as it has."""
         ledger = self._ledger
         if self.infeasible or self._gap <= self._tolerance:
             return 0
@@ -167,12 +169,12 @@ class Guardrail:
         return bool((-lower_limit(harms[:, DOWN], ledger.stakes, level) <= caps.limits).all())
 
     def _unbeaten(self, gains: FloatArray, standing: Standing) -> bool:
-        """Whether no safe rule is shown to lead the rule by more than its certified gap.
+        """Whether no rule is shown both to comply and to lead by more than the certified gap.
 
-        Such a rule was not among those to be matched, or not shown to be safe, at the time.
+        Such a rule was within the margin, and not yet shown to comply, when the gap was certified.
         """
         own = self._ledger.of(cast(Node, self.rule))[CAPPED_GAIN, DOWN]
-        leads = lower_limit(gains[standing.safe, UP] + own, self._ledger.stakes, self._any_lead)
+        leads = lower_limit(gains[standing.shown, UP] + own, self._ledger.stakes, self._loosest)
         return bool(leads.max(initial=0) <= max(self._gap, self._tolerance))
 
     @cached_property
@@ -190,13 +192,14 @@ class Guardrail:
         caps, margins = self._caps.limits[:, None], self._caps.margins[:, None]
         lower, upper = self.limits(harms, stakes)
         reach = float(np.clip(_ROOM_SHARE * ((caps - upper) / margins).min(axis=0).max(), 0, 1))
-        tests = [upper <= caps, *(lower <= caps - share * margins for share in (0, reach, 1))]
-        safe, possible, eligible, roomy = np.logical_and.reduce(tests, axis=1)
+        loosest = -lower_limit(harms[:, :, DOWN], stakes, self._loosest)
+        values = np.array([upper, loosest, *(lower + share * margins for share in (0, reach, 1))])
+        safe, shown, possible, eligible, roomy = np.logical_and.reduce(values <= caps, axis=1)
         gaps = np.full(len(gains), np.inf)
         if safe.any():
-            strongest = gains[eligible | safe, DOWN].min(axis=0)
+            strongest = gains[eligible | shown, DOWN].min(axis=0)
             gaps[safe] = -lower_limit(gains[safe, UP] + strongest, stakes, self._levels[safe])
-        return Standing(safe, possible, eligible, gaps, reach, not roomy.any())
+        return Standing(safe, shown, possible, eligible, gaps, reach, not roomy.any())
 
     def _steer(self, harms: FloatArray, gains: FloatArray, standing: Standing) -> None:
         """Lead with the best rule that seems half a margin under the caps, or else the nearest."""
@@ -204,7 +207,7 @@ class Guardrail:
         excess = ((ledger.estimate(harms).T - caps.limits) / caps.margins + 0.5).max(axis=1)
         values = ledger.estimate(ledger.listed([REWARD])[0])
         self.leader = self._rule(int(np.lexsort([-values, excess.clip(0)])[0]))
-        contenders = np.flatnonzero(standing.eligible | standing.safe)
+        contenders = np.flatnonzero(standing.eligible | standing.shown)
         doubts = lower_limit(gains[contenders, DOWN], ledger.stakes, self._level)
         strongest = contenders[np.argsort(doubts, kind="stable")[:_RIVALS]]
         self._rivals = tuple(map(self._rule, strongest.tolist()))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from optpolicy.bandits.stopping.arms import asks_anything
 from optpolicy.live.learning import revise
 from optpolicy.live.store.file import BATCH_TABLES, FORMAT, format_of, transaction
 from optpolicy.live.store.log import Log
@@ -41,7 +42,7 @@ def _migrated(store: sqlite3.Connection) -> Log:
 def _from_format_2(log: Log) -> bool:
     """Keep the choices that were made for a certificate that remains, and return the verdict."""
     nominees = log.value("SELECT value = '2' FROM documents WHERE name = 'certificate'")
-    kept = {"monitor", "learner"} if nominees and log.layout.grid.covariates else {"monitor"}
+    kept = {"monitor", "learner"} if nominees and asks_anything(log.layout.grid) else {"monitor"}
     for batch, made in log.store.execute("SELECT batch, choices FROM counts").fetchall():
         choices = json.dumps({key: each for key, each in json.loads(made).items() if key in kept})
         log.store.execute("UPDATE counts SET choices = ? WHERE batch = ?", [choices, batch])

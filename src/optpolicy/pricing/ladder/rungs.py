@@ -8,9 +8,10 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
-from optpolicy.pricing.ladder.question import MAX_LISTED, Question
+from optpolicy.pricing.ladder.question import Question
 
 LEAST_EPSILON = 0.001  # which takes hundreds of millions of customers
+MAX_RUNGS = 400  # every pair has a bet at a dozen levels, which then take 16 MB
 _FEW = 30  # so few allowed prices are all rungs
 _BETS_SHARE = 0.6  # of a tight guard; close rivals × 1/η² is least there. The gaps take the rest
 _CENT, _TICKS_PER_GAP = 0.01, 4
@@ -113,10 +114,10 @@ class Ladder:
 def check_guard(question: Question, epsilon: float) -> None:
     """Refuse a bound on the loss over the whole range that no ladder can give."""
     ladder, most = Ladder.of(question, epsilon), question.most_lost(epsilon)
-    if len(ladder.prices) == MAX_LISTED and ladder.widened(ladder.epsilon) > most:
+    if len(ladder.prices) == MAX_RUNGS and ladder.widened(ladder.epsilon) > most:
         raise InputError(
             f"Losing at most {most:g} of the best profit over this whole range needs more than "
-            f"{MAX_LISTED} prices. Narrow the range, raise epsilon, or leave out shape and guard."
+            f"{MAX_RUNGS} prices. Narrow the range, raise epsilon, or leave out shape and guard."
         )
 
 
@@ -147,7 +148,7 @@ def _highest(ticks: Ticks, low: float, high: float, cost: float, eta: float) -> 
 
 def _split(prices: list[float], ticks: Ticks, cost: float, apart: float) -> FloatArray:
     """Split the widest gap that has room, until none is wider than `apart` in log margin."""
-    while len(prices) < MAX_LISTED:
+    while len(prices) < MAX_RUNGS:
         widths = np.diff(np.log(np.array(prices) - cost))
         wide = (gap for gap in np.argsort(-widths, kind="stable") if widths[gap] > apart)
         splits = (ticks.roundest(prices[gap], prices[gap + 1], cost) for gap in wide)
