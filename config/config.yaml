@@ -17,6 +17,8 @@ experiments: # what to build; each has a section below
   - error_rates
   - digits
   - customers
+  - plain_arms
+  - drift
   - anytime
   - scenarios
   - coverage
@@ -36,6 +38,7 @@ experiments: # what to build; each has a section below
   - arm_identification
   - wrong_demand
   - price_tests
+  - retail_prices
 
 # --- Finding a near-best policy in few samples ---
 
@@ -122,6 +125,13 @@ customers: # a live experiment beside a fixed trial, on made-up customers
   epsilons: [0.01, 0.005]
   delta: 0.05
   repetitions: 24
+
+plain_arms: # pairwise bets between arms, live and in `simulate`, beside the lower bound
+  repetitions: 300
+
+drift: # every live certificate under weekly swings, a trend and a step
+  delta: 0.05
+  repetitions: 200
 
 anytime: # a live experiment's intervals, read after every batch
   epsilon: 0.02
@@ -313,7 +323,7 @@ wrong_demand:
   budget: 1000000000
   repetitions: 20
 
-# Price tests that assume only the shape of demand.
+# Price tests on a ladder, which assume nothing of demand.
 price_tests:
   epsilon: 0.05
   delta: 0.05
@@ -321,6 +331,13 @@ price_tests:
   repetitions: 100
   others: [unguarded, monotone, equal_split, discretised, posterior]
   other_repetitions: 5
+
+# The default price test on random curves with drops at round prices.
+retail_prices:
+  epsilon: 0.05
+  delta: 0.05
+  budget: 1000000000
+  curves: 500
 
 # --- The `benchmarks` target ---
 

@@ -13,6 +13,8 @@ experiments:
   - error_rates
   - digits
   - customers
+  - plain_arms
+  - drift
   - anytime
   - scenarios
   - coverage
@@ -32,6 +34,7 @@ experiments:
   - arm_identification
   - wrong_demand
   - price_tests
+  - retail_prices
   - benchmarks
 
 rho_against_m: {sizes: [2, 8]}
@@ -51,6 +54,8 @@ error_rates:
   repetitions: 2
 digits: {policies: stump, cuts: 1, epsilons: [0.2, 0.1], repetitions: 2}
 customers: {policies: [stump], epsilons: [0.08], repetitions: 2}
+plain_arms: {repetitions: 2}
+drift: {delta: 0.5, repetitions: 2}
 anytime: {epsilon: 0.1, repetitions: 2}
 
 coverage: {rows: 500, repetitions: 4, draws: 200}
@@ -88,5 +93,6 @@ wrong_demand:
   repetitions: 2
 price_tests:
   {epsilon: 0.2, budget: 2000, repetitions: 2, others: [equal_split, posterior], other_repetitions: 2}
+retail_prices: {epsilon: 0.2, budget: 2000, curves: 2}
 
 benchmarks: {names: [bootstrap], scales: [1]}

@@ -51,10 +51,8 @@ def test_the_readmes_headline_numbers_are_those_of_the_tables(root):
         table("caps", f"method == '{m}'").broken for m in ("certified", "plug_in")
     )
     examples = "algorithm == 'tracking' and instance in ['four_arms', 'hard_16', 'many_actions']"
-    ratios, prices = (
-        table("samples_over_yardstick", examples).ratio,
-        table("price_tests", "method == 'shape'"),
-    )
+    ratios = table("samples_over_yardstick", examples).ratio
+    retail, drift = table("retail_prices", "stopped"), table("drift", "drift != 'none'")
     claims = [
         f"covers {contrast.coverage.min():.3f} to {contrast.coverage.max():.3f}",
         f"at {widths.min():.2f} to {widths.max():.2f} of the width",
@@ -63,10 +61,12 @@ def test_the_readmes_headline_numbers_are_those_of_the_tables(root):
         f"at most {certified.max():.1%} of trials",
         f"in {plug_in.min():.0%} to {plug_in.max():.0%}",
         f"after {ratios.min():.1f} to {ratios.max():.1f} times",
-        "took {:,.0f}, {:,.0f} and {:,.0f}".format(*(float(f"{n:.3g}") for n in prices.customers)),
+        f"On {len(retail)} random retail curves",
+        f"a median of {round(retail.customers.median(), -2):,.0f} customers",
+        f"lost at most {retail.gap.max():.1%}",
+        f"false in at most {drift.error_rate.max():.1%} of runs",
     ]
     assert [claim for claim in claims if claim.replace(" 0.", " .") not in readme] == []
-    assert not prices.wrong.any()
 
 
 def test_the_readme_shows_what_infer_prints(root):

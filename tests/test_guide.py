@@ -210,7 +210,7 @@ def test_price_tests(follow, readme):
     assert_begins(reading.printed[-1], readme("optpolicy experiment status shop.db"))
     test = reading.names["test"]
     status = test.status()
-    assert status.stopped and status.price in (17.99, 18.99, 19.99, 20.99, 21.99)
+    assert status.stopped and status.price in (17.99, 19.99, 21.99)
     assert set(test.assign(reading.names["visitors"](0))["price"]) == {status.price}
     report = Path("shop.html").read_text(encoding="utf-8")
     figure = base64.b64decode(re.search(r"base64,([^\"]+)", report)[1]).decode()

@@ -116,7 +116,9 @@ def test_clusters_are_counted_by_arm_and_their_totals_have_tails_of_their_own():
     both, found = margins(scores, 1)
     assert both == pytest.approx(documented(found, 3, [0, reach / 4], 19))
     both, found = margins(scores, 1, 0)
-    assert both == pytest.approx(documented(found, welch(4, 16), [0, reach * (1 / 4 - 1 / 16)], 19))
+    behind = 1 / 16 - (0.1 / np.abs(effects[4:]).mean()) ** 4 / 4
+    moves = reach * np.array([behind, 1 / 4 - 1 / 16])
+    assert both == pytest.approx(documented(found, welch(4, 16), moves, 19))
     mixed, found = margins(scores, np.arange(ROWS) % 2)
     assert mixed[0] == pytest.approx(documented(found, 3, [0, 0], 19)[0])
 

@@ -203,7 +203,7 @@ def test_what_is_no_usable_store_is_named_and_left_alone(shop, experiment, monke
         (b"", "not an optpolicy experiment"),
         (b"id,reward\n" * 99, "not an optpolicy experiment"),
         (whole[:9000], "damaged"),
-        (whole[:63] + b"\x03" + whole[64:], "has format version 3.*Upgrade"),
+        (whole[:63] + b"\x04" + whole[64:], "has format version 4.*Upgrade"),
     ]:
         other.write_bytes(content)
         with pytest.raises(InputError, match=message):

@@ -10,7 +10,7 @@ from pathlib import Path
 from optpolicy.common.errors import InputError
 from optpolicy.common.versions import check_version
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = 0x4F505450  # "OPTP"
 SYNCHRONOUS = "EXTRA"  # a commit then survives a power cut too
 PATIENCE_SECONDS = 600.0  # longer than a command takes on a table of the largest size
