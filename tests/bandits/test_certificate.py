@@ -19,7 +19,7 @@ from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.advantages import SCORE, Advantages
 from optpolicy.bandits.stopping.certificate import MOST_REACH
-from optpolicy.bandits.stopping.evidence import Stakes
+from optpolicy.bandits.stopping.evidence import BetChoices
 from optpolicy.bandits.stopping.minimax import minimax_samples
 from optpolicy.bandits.stopping.nominees import NomineeRule
 from optpolicy.bandits.stopping.tally import Tally
@@ -51,11 +51,11 @@ def advantages(counts, sums, squares, probabilities, centres, sd):
     """Rows with one context, where the leader plays action 0."""
     contexts = np.zeros((len(counts), 1), int)
     problem = Problem(None, 3, contexts, None, sd, (0, 1), bounded=sd is None)
-    batch, stakes = (
+    batch, choices = (
         Batch(None, contexts, counts, sums, squares),
-        Stakes(Leaf(0), centres[None], None, ()),
+        BetChoices(Leaf(0), centres[None], None, ()),
     )
-    return Advantages(batch, np.tile(probabilities, (len(counts), 1)), problem, stakes)
+    return Advantages(batch, np.tile(probabilities, (len(counts), 1)), problem, choices)
 
 
 @pytest.mark.parametrize("sd", [None, 0.7])

@@ -90,7 +90,7 @@ def test_totals_bound_the_growth_of_their_units_closely(seed, evenness):
     assert bound == pytest.approx(exact, abs=1e-6)
 
 
-def test_principal_follows_the_shares_and_winnings_stay():
+def test_principal_follows_the_shares_and_gains_stay():
     accounts = Accounts.empty(4, 1)
     accounts.transfer(np.array([3.0, 1, 0, 9]))
     np.testing.assert_allclose(

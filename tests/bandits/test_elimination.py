@@ -10,7 +10,7 @@ from optpolicy.bandits.hardness import hardness, yardstick
 from optpolicy.bandits.learners.elimination import Elimination
 from optpolicy.bandits.loop import play
 from optpolicy.bandits.simulate import listed_problem, simulate_run
-from optpolicy.bandits.stopping.plug_in import LinearModel, TabularModel
+from optpolicy.bandits.stopping.plug_in import LinearPlugIn, TabularPlugIn
 
 
 def runs(instance, count, *, delta=0.05, epsilon=0.0, budget=10**10):
@@ -22,9 +22,9 @@ def runs(instance, count, *, delta=0.05, epsilon=0.0, budget=10**10):
 def model_of(instance):
     problem = listed_problem(instance)
     return (
-        TabularModel(problem)
+        TabularPlugIn(problem)
         if instance.features is None
-        else LinearModel(problem, instance.features)
+        else LinearPlugIn(problem, instance.features)
     )
 
 

@@ -12,8 +12,8 @@ from optpolicy.bandits.environment import Population
 from optpolicy.bandits.generators import arms, hard, many_actions
 from optpolicy.bandits.instances import Noise
 from optpolicy.bandits.learner import Batch
-from optpolicy.bandits.learners.oracle import Oracle
 from optpolicy.bandits.loop import run
+from optpolicy.bandits.oracle import Oracle
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.simulate import listed_problem, simulate_run
 from optpolicy.bandits.stopping.regret_bound import RewardLaw

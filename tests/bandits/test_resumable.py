@@ -62,7 +62,7 @@ def test_a_learner_stored_after_every_step_equals_one_that_never_was(kind):
     assert reloaded.rule.samples == 2954
 
 
-def test_a_replay_keeps_the_stakes_and_withdraws_a_stop_that_no_longer_holds():
+def test_a_replay_keeps_the_bets_and_withdraws_a_stop_that_no_longer_holds():
     first, rng, log = build(), np.random.default_rng(2), []
     while not first.stopped:
         batch = play(first, first.propose(), 1500, rng)

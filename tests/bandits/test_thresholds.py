@@ -17,7 +17,7 @@ from optpolicy.bandits.generators import arms, hard
 from optpolicy.bandits.instances import Noise
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.elimination import Elimination
-from optpolicy.bandits.learners.oracle import Oracle
+from optpolicy.bandits.oracle import Oracle
 from optpolicy.bandits.proposals import UniformProposal
 from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping import listed, nominees
@@ -106,19 +106,19 @@ def test_a_listed_factor_for_bounded_rewards_pays_for_the_scatter_that_is_seen()
 
 def test_no_bet_exceeds_four_fifths_of_the_floor():
     rule = NomineeRule(replace(arm_problem(2, CLICKS), table=None), delta=DELTA, epsilon=0.9)
-    assert rule.stakes(1 / 8).bets.max() == pytest.approx(0.8 / 8)
+    assert rule.choose(1 / 8).bets.max() == pytest.approx(0.8 / 8)
 
 
 def exact(x, reach):
     return -np.log(1 - x)
 
 
-def ceilings(batch, table, stakes, reference, bet, term):
+def ceilings(batch, table, choices, reference, bet, term):
     """Each policy's sum of `term`(λD, its largest value), under even play of two actions."""
-    leader, own = (each.predict(batch.contexts) for each in (stakes.leader, reference))
+    leader, own = (each.predict(batch.contexts) for each in (choices.leader, reference))
     total = np.zeros(len(table))
     for context, action, reward in product(range(len(own)), range(2), range(2)):
-        clicks, m = batch.sums[context, action], stakes.model[leader[context]]
+        clicks, m = batch.sums[context, action], choices.model[leader[context]]
         units = clicks if reward else batch.counts[context, action] - clicks
         scores = np.array([m + (np.arange(2) == action) * (r - m) / 0.5 for r in (0, 1)])
         ends = bet * (scores[:, table[:, context]] - scores[:, [own[context]]])
@@ -127,7 +127,7 @@ def ceilings(batch, table, stakes, reference, bet, term):
 
 
 def looks(gap, sizes):
-    """Yield the rule after each batch, with the batch, its stakes and the class."""
+    """Yield the rule after each batch, with the batch, its choices and the class."""
     instance, rng = hard(6, gap, CLICKS), np.random.default_rng(0)
     instance = replace(instance, mean_rewards=instance.mean_rewards + 0.3)
     instance = replace(instance, policies=instance.policies[::-1])  # the first leader is poor
@@ -135,24 +135,24 @@ def looks(gap, sizes):
     assert rule.worst_case_samples == minimax_samples(rule.problem, DELTA / 10, 0.03, 1 / (4 * 2))
     for size in sizes:
         batch = Population.of(instance).sample(UniformProposal(0, 2), size, rng)
-        stakes = rule.stakes(0.5)
+        choices = rule.choose(0.5)
         rule.observe(batch)
-        yield rule, batch, stakes, instance.policies
+        yield rule, batch, choices, instance.policies
 
 
 @pytest.mark.parametrize("gap", [0, 0.05])
 def test_a_nominee_is_tested_on_later_samples_alone_and_pays_for_its_weight(gap, monkeypatch):
     monkeypatch.setattr(nominees, "_MOST_NOMINEES", 2)
     uppers, bets, bounds, samples = {}, {}, {None: 1}, 0
-    for rule, batch, stakes, table in looks(gap, [60] * 25 + [500] * 4):
-        assert stakes.bets.min() > 0 and stakes.bets.max() <= 0.8 * 0.5
-        for nominee in stakes.nominees:
+    for rule, batch, choices, table in looks(gap, [60] * 25 + [500] * 4):
+        assert choices.bets.min() > 0 and choices.bets.max() <= 0.8 * 0.5
+        for nominee in choices.nominees:
             assert nominee in uppers or nominee.start == samples
             added = [
-                ceilings(batch, table, stakes, nominee.policy, bet, exact) for bet in stakes.bets
+                ceilings(batch, table, choices, nominee.policy, bet, exact) for bet in choices.bets
             ]
             uppers[nominee] = uppers.get(nominee, 0) + np.array(added)
-            bets[nominee] = bets.get(nominee, 0) + stakes.bets * batch.counts.sum()
+            bets[nominee] = bets.get(nominee, 0) + choices.bets * batch.counts.sum()
 
             def excess(g, nominee=nominee):
                 logs = g * bets[nominee] - uppers[nominee].max(axis=1)
@@ -164,7 +164,7 @@ def test_a_nominee_is_tested_on_later_samples_alone_and_pays_for_its_weight(gap,
         assert rule.certified_epsilon == pytest.approx(min(bounds.values()), rel=1e-7)
         assert sum(each.weight for each in uppers) + rule.evidence.unspent == pytest.approx(1)
         assert rule.evidence.unspent > 0
-    assert len(uppers) > len(stakes.nominees), "some were dropped"
+    assert len(uppers) > len(choices.nominees), "some were dropped"
     assert rule.recommend() == min(bounds, key=bounds.get).policy
 
 
@@ -203,13 +203,15 @@ def test_the_oracle_learner_pays_for_every_round(shells, round_, beyond):
     if shells:
         bet = math.sqrt(3 * log_odds / (proposal.size * 4)) / s
     bet = min(bet, 1 / (4 * s))
-    stake, size = bet / 0.5, 2000
+    weighted_bet, size = bet / 0.5, 2000
 
     def g(mean):
-        return 0.5 * (math.exp(-stake * mean + (stake * 0.7) ** 2 / 2) - 1)
+        return 0.5 * (math.exp(-weighted_bet * mean + (weighted_bet * 0.7) ** 2 / 2) - 1)
 
     corners = product([-0.5, 0.5], repeat=2)
     penalty = max(math.log((1 + g(a) + g(-b)) / (1 - bet * (a - b))) for a, b in corners)
-    gap = nudged((size * penalty + log_odds - bet * size * epsilon) / (stake * size / 2), beyond)
+    gap = nudged(
+        (size * penalty + log_odds - bet * size * epsilon) / (weighted_bet * size / 2), beyond
+    )
     learner.observe(batch_of(proposal, size // 2, np.array([0.5 + gap, 0.5])))
     assert learner.stopped is beyond

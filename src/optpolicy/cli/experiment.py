@@ -10,7 +10,7 @@ import optpolicy
 from optpolicy.cli.flags import PER_TABLE, with_flags
 from optpolicy.cli.options import Json, show
 from optpolicy.live.pricing.settings import PriceSettings
-from optpolicy.live.settings import Closing, Settings
+from optpolicy.live.settings import Closing, RuleSettings
 
 app = typer.Typer(
     help="Run a real experiment until its best rule or price is known.", no_args_is_help=True
@@ -34,7 +34,7 @@ _Out = Annotated[Path, typer.Option(help="Where to write the table.", metavar="F
 
 
 @app.command()
-@with_flags(create_model("Starting", __base__=(PriceSettings, Settings)))
+@with_flags(create_model("Starting", __base__=(PriceSettings, RuleSettings)))
 def new(file: _File, contexts: _Contexts = None, *, options: dict[str, Any]) -> None:
     """Start a search for a rule, or a price test."""
     state = optpolicy.Experiment.new(file, contexts=contexts, **options).status()

@@ -12,7 +12,7 @@ from optpolicy.pricing.ladder.registry import LEARNERS as LADDER_LEARNERS
 from optpolicy.pricing.learners.registry import LEARNERS as PRICING_LEARNERS
 
 if TYPE_CHECKING:
-    from optpolicy.simulation.runs import Simulation
+    from optpolicy.simulation.runs import SimulatedRuns
 
 _NAMES = BANDIT_LEARNERS | PRICING_LEARNERS | LADDER_LEARNERS
 _ALGORITHMS = f"{', '.join(_NAMES)}, or your own as module:Name."
@@ -46,7 +46,7 @@ def simulate(
     show(result, _lines(result), as_json)
 
 
-def _lines(result: "Simulation") -> Iterator[str]:
+def _lines(result: "SimulatedRuns") -> Iterator[str]:
     runs = result.runs
     stopped = [run for run in runs if run["stopped"]]
     goal = f"delta {result.delta:g}, epsilon {result.epsilon:g}"

@@ -72,7 +72,7 @@ class Landscape:
 
 
 @dataclass(frozen=True)
-class Progress:
+class SolverProgress:
     """The bounds on the best cost after a step, the support's size and the queries so far."""
 
     lower: float
@@ -83,13 +83,13 @@ class Progress:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The cheapest design found, with its cost as the last `Progress.upper`.
+    """The cheapest design found, with its cost as the last `SolverProgress.upper`.
 
     `rivals` are the policies that still matter to it, from which a similar problem can start.
     """
 
     design: SparseDesign
-    history: tuple[Progress, ...]
+    history: tuple[SolverProgress, ...]
     rivals: tuple[Policy, ...]
 
 
@@ -189,7 +189,7 @@ def frank_wolfe(
         rivals.add(policy)
     best = SparseDesign(landscape.reference, (), np.zeros(0), 1.0, landscape.rewards.shape[1])
     lower, upper, dual = 0.0, rivals.worst_cost(best), None
-    history = [Progress(lower, upper, 0, queries.count - first)]
+    history = [SolverProgress(lower, upper, 0, queries.count - first)]
     while lower < (1 - tolerance) * upper and queries.count - first < budget:
         dual = rivals.solve(tolerance / 4, dual)
         lower = min(max(lower, dual.lower), upper)
@@ -199,7 +199,9 @@ def frank_wolfe(
         cost = rivals.worst_cost(design)
         if cost < upper:
             best, upper = design, cost
-        history.append(Progress(min(lower, upper), upper, len(best.support), queries.count - first))
+        history.append(
+            SolverProgress(min(lower, upper), upper, len(best.support), queries.count - first)
+        )
     idle = () if dual is None else np.flatnonzero(dual.multipliers < 1e-3 / len(rivals.gaps))
     kept = tuple(policy for place, policy in enumerate(rivals.choices) if place not in idle)
     return Solution(best, tuple(history), kept)

@@ -91,7 +91,7 @@ def write_off_stragglers(log: Log) -> None:
         _close(log, batch, [None] * len(log.layout.outcomes))
 
 
-def tally_gaps(log: Log, numbers: Iterable[int]) -> None:
+def count_missing(log: Log, numbers: Iterable[int]) -> None:
     """Count anew what these batches lack, after a change to their outcomes or defaults."""
     outcomes = log.columns.outcomes
     for batch in log.batches("batch IN (SELECT value FROM json_each(?))", json.dumps([*numbers])):
@@ -123,7 +123,7 @@ def _close(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> None:
         end_batch(log)
     if batch.missing or batch.unknown:
         log.update(batch.batch, defaults=json.dumps(defaults))
-        tally_gaps(log, [batch.batch])
+        count_missing(log, [batch.batch])
 
 
 def _defaults(log: Log, closing: Closing) -> list[float | None]:

@@ -9,7 +9,7 @@ import pandas as pd
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.live.kind import Layout
-from optpolicy.live.settings import MAX_COVARIATES, RESERVED, Settings, logged_columns
+from optpolicy.live.settings import MAX_COVARIATES, RESERVED, RuleSettings, logged_columns
 from optpolicy.policies.rare import MOST_LEVELS, pooled, pooling_notes, rare_labels
 from optpolicy.tables.columns import Table
 from optpolicy.tables.labels import ERROR_CELL, MISSING_WORDS, fold, name_key
@@ -56,7 +56,7 @@ def read_ids(table: Table) -> pd.Series:
     return ids
 
 
-def read_past(reader: Reader, settings: Settings) -> pd.DataFrame:
+def read_past(reader: Reader, settings: RuleSettings) -> pd.DataFrame:
     """Return the covariates that fix the class. Their cells decide which of them are numbers."""
     table, taken = reader.table, set(map(name_key, [*RESERVED, *settings.outcomes]))
     names = settings.covariates or [name for name in table.names if name_key(name) not in taken]

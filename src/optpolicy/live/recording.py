@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray
-from optpolicy.live.batches import ROUNDING, tally_gaps
+from optpolicy.live.batches import ROUNDING, count_missing
 from optpolicy.live.ids import logged_ids
 from optpolicy.live.inputs import read_ids, read_outcomes, refuse, strange_columns
 from optpolicy.live.kind import Layout
@@ -83,7 +83,7 @@ def record_outcomes(log: Log, reader: Reader, amend: bool) -> Receipt:
     for k, column in enumerate(columns):
         log.fill(column, rows["unit"], given[:, k], counting[:, k])
         log.fill(late_columns[k], rows["unit"], set_aside[:, k], (late | amended)[:, k])
-    tally_gaps(log, rows["batch"][(new | amended).any(axis=1)].unique().tolist())
+    count_missing(log, rows["batch"][(new | amended).any(axis=1)].unique().tolist())
     return Receipt(
         **_rows_by_fate(amended=amended, recorded=counting, late=late, repeated=~np.isnan(given)),
         ignored=tuple(strange_columns(reader.table, log.layout)),

@@ -103,7 +103,7 @@ class Common(ColumnOptions):
         return defined
 
 
-class Settings(Common):
+class RuleSettings(Common):
     """The question that a search for a rule asks."""
 
     actions: Annotated[

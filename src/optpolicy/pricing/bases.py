@@ -11,7 +11,7 @@ from pydantic import Field, field_validator
 from optpolicy.bandits.instances import MAX_MAGNITUDE
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import Strict
-from optpolicy.pricing.curves import Curves
+from optpolicy.pricing.curves import RevenueCurves
 from optpolicy.pricing.prices import Prices
 
 MAX_POWER, MAX_KNOTS = 8, 30  # the stopping rule finds roots at twice the degree, on every piece
@@ -38,7 +38,7 @@ class Polynomial(Strict):
         """The number of coefficients."""
         return len(self.powers)
 
-    def span(self, low: float, high: float) -> Curves:
+    def span(self, low: float, high: float) -> RevenueCurves:
         """Return well-conditioned curves with the same span.
 
         Powers of prices in the thousands are collinear to within rounding error, so they are
@@ -49,12 +49,12 @@ class Polynomial(Strict):
             for earlier in rows:
                 row = row - earlier * (row @ earlier) / (earlier @ earlier)
             rows.append(row / abs(row).max())
-        return Curves(np.array([low, high]), np.array(rows, dtype=float)[:, None])
+        return RevenueCurves(np.array([low, high]), np.array(rows, dtype=float)[:, None])
 
-    def curve(self, low: float, high: float, theta: Sequence[float]) -> Curves:
+    def curve(self, low: float, high: float, theta: Sequence[float]) -> RevenueCurves:
         """Return Σ θ_k p^k, summed exactly since its terms may cancel."""
         row = np.array([Fraction(value) for value in theta]) @ self._expansions(low, high)
-        return Curves(np.array([low, high]), row.astype(float)[None, None])
+        return RevenueCurves(np.array([low, high]), row.astype(float)[None, None])
 
     def _expansions(self, low: float, high: float) -> np.ndarray:
         """Return the exact coefficients in t of each power of p = centre + radius·t."""
@@ -78,7 +78,7 @@ class Spline(Strict):
         """The number of coefficients."""
         return len(self.knots) + self.degree + 1
 
-    def span(self, low: float, high: float) -> Curves:
+    def span(self, low: float, high: float) -> RevenueCurves:
         """Return the B-splines, by their Taylor expansions about the middle of each piece."""
         from scipy.interpolate import BSpline
 
@@ -95,14 +95,14 @@ class Spline(Strict):
             splines(scaled[:-1] + radii, nu=order).T * radii**order / factorial(order)
             for order in range(self.degree + 1)
         ]
-        return Curves(breaks, np.stack(terms, axis=-1))
+        return RevenueCurves(breaks, np.stack(terms, axis=-1))
 
-    def curve(self, low: float, high: float, theta: Sequence[float]) -> Curves:
+    def curve(self, low: float, high: float, theta: Sequence[float]) -> RevenueCurves:
         """Return the spline with coefficients θ."""
         return self.span(low, high).combined(np.array([theta]))
 
 
-def independent(basis: Polynomial | Spline, prices: Prices) -> Curves:
+def independent(basis: Polynomial | Spline, prices: Prices) -> RevenueCurves:
     """Return curves that span the basis on the allowed prices, and are independent on them.
 
     A short list may leave combinations that vanish at every price, which are dropped. One that

@@ -10,7 +10,7 @@ _NEGLIGIBLE = 1e-14  # of the largest coefficient: a leading one below this is r
 
 
 @dataclass(frozen=True, eq=False)
-class Curves:
+class RevenueCurves:
     """Several piecewise polynomials with common `breaks`.
 
     `coefficients` is [curves, pieces, powers]. Each piece is a polynomial in its own coordinate t,
@@ -31,18 +31,18 @@ class Curves:
         curves = np.arange(len(self.coefficients))[:, None]
         return _horner(self.coefficients.T[:, pieces, curves], local)
 
-    def combined(self, weights: FloatArray) -> "Curves":
+    def combined(self, weights: FloatArray) -> "RevenueCurves":
         """Return one weighted sum of the curves for each row of `weights`."""
         flat = weights @ self.coefficients.reshape(len(self.coefficients), -1)
-        return Curves(self.breaks, flat.reshape(-1, *self.coefficients.shape[1:]))
+        return RevenueCurves(self.breaks, flat.reshape(-1, *self.coefficients.shape[1:]))
 
-    def minus(self, levels: FloatArray | float) -> "Curves":
+    def minus(self, levels: FloatArray | float) -> "RevenueCurves":
         """Return each curve less a constant."""
         coefficients = self.coefficients.copy()
         coefficients[..., 0] -= np.reshape(levels, (-1, 1))
-        return Curves(self.breaks, coefficients)
+        return RevenueCurves(self.breaks, coefficients)
 
-    def quadratic_forms(self, matrices: FloatArray) -> "Curves":
+    def quadratic_forms(self, matrices: FloatArray) -> "RevenueCurves":
         """Return f(p)ᵀ M f(p) for each M in `matrices`, where f stacks the curves."""
         by_piece = self.coefficients.transpose(1, 2, 0)
         products = by_piece @ matrices[:, None] @ by_piece.transpose(0, 2, 1)
@@ -50,13 +50,13 @@ class Curves:
         coefficients = np.zeros((*products.shape[:2], 2 * powers - 1))
         for power in range(powers):
             coefficients[..., power : power + powers] += products[..., power, :]
-        return Curves(self.breaks, coefficients)
+        return RevenueCurves(self.breaks, coefficients)
 
-    def squared_norm(self) -> "Curves":
+    def squared_norm(self) -> "RevenueCurves":
         """Return the sum of the squares of the curves."""
         return self.quadratic_forms(np.eye(len(self.coefficients))[None])
 
-    def split(self, prices: FloatArray) -> "Curves":
+    def split(self, prices: FloatArray) -> "RevenueCurves":
         """Return the same curves with further breaks at `prices`."""
         breaks = np.union1d(self.breaks, prices)
         pieces = self._pieces(breaks[:-1])
@@ -66,7 +66,7 @@ class Curves:
         for coefficient in self.coefficients.T[::-1]:  # Horner's rule at centre + radius·t
             coefficients = centres * coefficients + radii * np.roll(coefficients, 1, axis=-1)
             coefficients[..., 0] += coefficient[pieces].T
-        return Curves(breaks, coefficients)
+        return RevenueCurves(breaks, coefficients)
 
     def zeros(self) -> FloatArray:
         """Return prices [curves, points] among which are the breaks and every real zero.
@@ -80,7 +80,7 @@ class Curves:
 
     def turning_points(self) -> FloatArray:
         """Return prices [curves, points] between which each curve f is monotone."""
-        return Curves(self.breaks, self._slopes()).zeros()
+        return RevenueCurves(self.breaks, self._slopes()).zeros()
 
     def turning_points_per_price(self) -> FloatArray:
         """Return the same for f(p)/p, whose slope vanishes with p·f′ − f."""
@@ -89,7 +89,7 @@ class Curves:
         numerators = -self.coefficients
         numerators[..., :-1] += centres[:, None] * slopes
         numerators[..., 1:] += slopes
-        return Curves(self.breaks, numerators).zeros()
+        return RevenueCurves(self.breaks, numerators).zeros()
 
     def _located(self, prices: FloatArray) -> tuple[IntArray | int, FloatArray]:
         pieces = self._pieces(prices) if len(self.breaks) > 2 else 0

@@ -9,7 +9,7 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.design.linear import whitening
 from optpolicy.design.result import Design
-from optpolicy.pricing.curves import Curves
+from optpolicy.pricing.curves import RevenueCurves
 from optpolicy.pricing.instances import PricingInstance, check_epsilon
 
 SETTLED = 2e-3  # the bounds then agree to the three digits that figures quote
@@ -55,7 +55,7 @@ class Contest:
 
     def __init__(self, instance: PricingInstance, epsilon: float) -> None:
         check_epsilon(instance.prices, epsilon)
-        if not isinstance(instance.truth, Curves):
+        if not isinstance(instance.truth, RevenueCurves):
             raise InputError(
                 "ρ is defined for a revenue curve in the basis (theta), and this instance has a "
                 "demand curve outside it."
@@ -103,7 +103,7 @@ class Contest:
         squares = self._losses.squared_norm().coefficients
         cost, costliest = 0.0, self._landmarks
         for _ in range(_RATIO_STEPS):
-            excess = Curves(variance.breaks, variance.coefficients - cost * squares)
+            excess = RevenueCurves(variance.breaks, variance.coefficients - cost * squares)
             rivals = np.union1d(self._landmarks, self._peaks(excess))
             found = float(((self.directions(rivals) @ root) ** 2).sum(axis=1).max())
             if found <= cost * (1 + _ROUNDING):
@@ -126,7 +126,7 @@ class Contest:
     def _inverse_root(self, prices: FloatArray, weights: FloatArray) -> FloatArray:
         return whitening(np.sqrt(weights)[:, None] * self._instance.basis(prices))
 
-    def _peaks(self, curve: Curves) -> FloatArray:
+    def _peaks(self, curve: RevenueCurves) -> FloatArray:
         return self._instance.prices.around(curve.turning_points()[0])
 
 

@@ -13,7 +13,7 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import Strict, validate
 from optpolicy.pricing.bases import Number, Polynomial, Spline, independent
-from optpolicy.pricing.curves import Curves
+from optpolicy.pricing.curves import RevenueCurves
 from optpolicy.pricing.prices import Prices
 
 MAX_PRICES = 10_000_000  # about 200 MB of JSON
@@ -43,25 +43,25 @@ class PricingInstance:
     """
 
     prices: Prices
-    basis: Curves
-    truth: Curves | Logit
+    basis: RevenueCurves
+    truth: RevenueCurves | Logit
     noise: Noise
 
     @property
     def in_model(self) -> bool:
         """Whether the true revenue is linear in the basis, as the guarantee assumes."""
-        return isinstance(self.truth, Curves)
+        return isinstance(self.truth, RevenueCurves)
 
     def revenue(self, prices: FloatArray) -> FloatArray:
         """Return R(p), the mean revenue from one customer, at each price."""
-        if isinstance(self.truth, Curves):
+        if isinstance(self.truth, RevenueCurves):
             return self.truth(prices)[..., 0]
         return prices * expit((self.truth.midpoint - prices) / self.truth.width)
 
     @cached_property
     def best_price(self) -> float:
         """An allowed price with the largest mean revenue."""
-        if isinstance(self.truth, Curves):
+        if isinstance(self.truth, RevenueCurves):
             points = self.truth.turning_points()[0]
         else:
             points = np.clip([self.truth.peak], self.prices.low, self.prices.high)
@@ -84,7 +84,7 @@ class PricingInstance:
         return replace(self, prices=Prices(low, high, np.linspace(low, high, count)))
 
 
-class _Document(Strict):
+class _PricingDocument(Strict):
     format_version: StrictInt = FORMAT_VERSION
     kind: Literal["pricing"]
     price_range: tuple[Price, Price] | None = None
@@ -95,7 +95,7 @@ class _Document(Strict):
     noise: Noise
 
     @model_validator(mode="after")
-    def _one_of_each(self) -> "_Document":
+    def _one_of_each(self) -> "_PricingDocument":
         if (self.price_range is None) == (self.prices is None):
             raise ValueError("give either price_range or prices, and not both")
         if (self.theta is None) == (self.demand is None):
@@ -111,16 +111,16 @@ class _Document(Strict):
 def parse_pricing(document: Any) -> PricingInstance:
     """Return the pricing instance that a JSON document describes."""
     kind_of(document, "pricing")
-    fields = validate(_Document, document, "The instance")
+    fields = validate(_PricingDocument, document, "The instance")
     prices = _prices(fields)
     truth = fields.demand or fields.basis.curve(prices.low, prices.high, fields.theta or ())
     instance = PricingInstance(prices, independent(fields.basis, prices), truth, fields.noise)
-    if isinstance(truth, Curves):
+    if isinstance(truth, RevenueCurves):
         _check_revenue(instance, truth)
     return instance
 
 
-def _prices(fields: _Document) -> Prices:
+def _prices(fields: _PricingDocument) -> Prices:
     if fields.price_range is None:
         listed = np.unique(np.array(fields.prices, dtype=float))
         if len(listed) < 2:
@@ -140,7 +140,7 @@ def _prices(fields: _Document) -> Prices:
     return prices
 
 
-def _check_revenue(instance: PricingInstance, truth: Curves) -> None:
+def _check_revenue(instance: PricingInstance, truth: RevenueCurves) -> None:
     points = np.hstack([truth.turning_points(), truth.turning_points_per_price()])[0]
     prices = instance.prices.around(points)
     revenue = instance.revenue(prices)

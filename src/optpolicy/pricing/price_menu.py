@@ -5,7 +5,7 @@ import numpy as np
 from optpolicy.bandits.instances import Noise
 from optpolicy.common.arrays import FloatArray
 from optpolicy.design.linear import whitening
-from optpolicy.pricing.curves import Curves
+from optpolicy.pricing.curves import RevenueCurves
 from optpolicy.pricing.menu import spanning_rows
 from optpolicy.pricing.prices import Prices
 
@@ -17,7 +17,7 @@ _DEPTHS = np.array([1e-4, 1e-8, 1e-12])  # steps of four digits, which squaring 
 class PriceMenu:
     """The `Menu` of a pricing instance. No query goes through the prices one by one."""
 
-    def __init__(self, prices: Prices, basis: Curves, noise: Noise) -> None:
+    def __init__(self, prices: Prices, basis: RevenueCurves, noise: Noise) -> None:
         self.prices = prices
         self.sd = noise.sd
         self._cheapest = max(prices.low, _CHEAPEST_SHARE * prices.high)
@@ -65,7 +65,9 @@ class PriceMenu:
         margin = differences.combined(theta[None]).minus(epsilon)
         squared = margin.squared_norm().coefficients
         excess = differences.quadratic_forms(shapes).coefficients - squared
-        ends = np.union1d(Curves(margin.breaks, excess).zeros(), self.prices.neighbours(leader))
+        ends = np.union1d(
+            RevenueCurves(margin.breaks, excess).zeros(), self.prices.neighbours(leader)
+        )
         points = np.concatenate([ends, (ends[:-1] + ends[1:]) / 2, self._reference])
         return np.concatenate([self.prices.around(points), self.prices.neighbours(leader)])
 
@@ -79,7 +81,7 @@ class PriceMenu:
         return float(answer)
 
 
-def _contours(gap: Curves, epsilon: float) -> FloatArray:
+def _contours(gap: RevenueCurves, epsilon: float) -> FloatArray:
     """Return the prices at which the estimated `gap` falls through each of `_DEPTHS` of its size.
 
     Squaring a margin loses half its digits. Without breaks here, the zeros beside a peak would

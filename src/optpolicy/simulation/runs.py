@@ -17,7 +17,7 @@ from optpolicy.pricing.instances import PricingInstance
 from optpolicy.pricing.ladder import simulate as price_tests
 from optpolicy.pricing.ladder.instances import PriceTestInstance
 from optpolicy.pricing.ladder.registry import LEARNERS as LADDER_LEARNERS
-from optpolicy.pricing.ladder.rungs import Ladder
+from optpolicy.pricing.ladder.rungs import PriceLadder
 from optpolicy.pricing.learners.registry import LEARNERS as PRICING_LEARNERS
 from optpolicy.simulation.instance_files import AnyInstance, InstanceSource, load_instance
 
@@ -25,7 +25,7 @@ MAX_RUNS = 1_000_000  # each run's row is kept in memory
 
 
 @dataclass(frozen=True)
-class Simulation:
+class SimulatedRuns:
     """Each run's `samples`, `stopped`, `policy` (its index) or `price`, and that choice's `gap`.
 
     A run that did not stop is `censored`: it spent the budget, and certifies nothing. The
@@ -63,7 +63,7 @@ def simulate(
     seed: int = 0,
     budget: int = 10**10,
     progress: Callable[[str, float], None] | None = None,
-) -> Simulation:
+) -> SimulatedRuns:
     """Run a learner until it certifies an ε-good choice at confidence 1 − δ, `runs` times.
 
     `instance` is the path of an instance file, or a dictionary laid out like one. A run's result
@@ -88,7 +88,7 @@ def simulate(
     errors = sum(row.pop("wrong") for row in rows)
     mean = None if censored else sum(row["samples"] for row in rows) / runs
     warnings = _warnings(loaded, algorithm, censored, budget)
-    found = Simulation(
+    found = SimulatedRuns(
         algorithm, delta, epsilon, seed, budget, mean, censored, errors, warnings, rows
     )
     if not isinstance(loaded, PriceTestInstance):
@@ -96,7 +96,7 @@ def simulate(
     return replace(
         found,
         warnings=[*warnings, *price_tests.warnings(loaded, epsilon)],
-        prices=Ladder.of(loaded, epsilon).prices.tolist(),
+        prices=PriceLadder.of(loaded, epsilon).prices.tolist(),
         ladder_errors=sum(row.pop("wrong_on_ladder") for row in rows),
     )
 

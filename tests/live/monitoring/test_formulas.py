@@ -8,9 +8,9 @@ from scipy.optimize import brentq
 
 from optpolicy.live.monitoring import intervals
 from optpolicy.live.monitoring.bets import penalty
-from optpolicy.live.monitoring.caps import Caps
+from optpolicy.live.monitoring.caps import ScaledCaps
 from optpolicy.live.monitoring.guardrail import Guardrail
-from optpolicy.live.monitoring.ledger import CAPPED_GAIN, DOWN, UP, Ledger, Units
+from optpolicy.live.monitoring.wealth import CAPPED_GAIN, DOWN, UP, Units, Wealth
 from optpolicy.policies.registry import POLICY_CLASSES
 from optpolicy.policies.rules import Leaf
 
@@ -25,9 +25,9 @@ class ByHand:
         chances = chances[np.arange(size), actions]
         self.shop, self.units = shop, Units(contexts, actions, chances, outcomes, floor)
         self.leaders = [Leaf(1), max(shop.rules, key=lambda rule: shop.truth(rule)[0])]
-        self.ledger = Ledger.empty(shop.policies, 2, 2).plus(self.units, CENTRES, self.leaders)
+        self.wealth = Wealth.empty(shop.policies, 2, 2).plus(self.units, CENTRES, self.leaders)
 
-    def wealth(self, rule, outcome, sign, over=None):
+    def logs(self, rule, outcome, sign, over=None):
         """Return each bet's log wealth, and the mean that it is centred on."""
         units = self.units
         played = (rule.predict(units.contexts) == units.actions).astype(int)
@@ -37,12 +37,12 @@ class ByHand:
         return np.log1p(sign * BETS[:, None] * scores).sum(axis=1), 0 if over else CENTRES[outcome]
 
     def root(self, logs, chance):
-        stakes = BETS * len(self.units.actions)
+        bet_sums = BETS * len(self.units.actions)
         crossing = np.log(8 / chance)
-        return brentq(lambda v: np.logaddexp.reduce(logs - v * stakes) - crossing, -9, 9)
+        return brentq(lambda v: np.logaddexp.reduce(logs - v * bet_sums) - crossing, -9, 9)
 
     def end(self, rule, outcome, sign, chance, over=None):
-        logs, centre = self.wealth(rule, outcome, sign, over)
+        logs, centre = self.logs(rule, outcome, sign, over)
         return centre + sign * self.root(logs, chance)
 
     def interval(self, rule, chance, over=None):
@@ -56,7 +56,7 @@ def hand(make_shop):
 
 def test_an_arm_pays_half_of_alpha_for_each_end(hand):
     expected = hand.interval(Leaf(2), ALPHA / 2)
-    assert intervals.of_arm(hand.ledger, 2, ALPHA) == pytest.approx(expected, abs=1e-7)
+    assert intervals.of_arm(hand.wealth, 2, ALPHA) == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("over", [None, 0, 2])
@@ -64,7 +64,7 @@ def test_a_chosen_rule_also_pays_its_weight(hand, over):
     other = None if over is None else Leaf(over)
     for rule, weight in ((Leaf(1), 1 / 2 / 3), (hand.leaders[1], 1 / 2 / 39)):
         expected = hand.interval(rule, ALPHA / 2 * weight, other)
-        found = intervals.of_rule(hand.ledger, rule, ALPHA, over)
+        found = intervals.of_rule(hand.wealth, rule, ALPHA, over)
         assert found == pytest.approx(expected, abs=1e-7)
 
 
@@ -85,32 +85,32 @@ def test_trees_have_three_tiers(make_shop):
 def test_the_best_rules_range_spans_the_plausible_rules(hand, nudge, count):
     """α is set so that the third most plausible rule just stays, or just goes."""
     leader = hand.leaders[1]
-    losses = {rule: np.exp(hand.wealth(rule, 0, -1, leader)[0]).mean() for rule in hand.shop.rules}
+    losses = {rule: np.exp(hand.logs(rule, 0, -1, leader)[0]).mean() for rule in hand.shop.rules}
     ranked = sorted(losses, key=losses.get)
     alpha = nudge * 2 / (0.3 * losses[ranked[2]])
     spans = np.array([hand.interval(rule, 0.7 * alpha / 2) for rule in ranked[:3]])
     assert spans[2, 1, 0] < spans[:2, 1, 0].min() or spans[2, 1, 1] > spans[:2, 1, 1].max()
     expected = np.column_stack([spans[:count, :, 0].min(axis=0), spans[:count, :, 1].max(axis=0)])
     expected[0, 0] = hand.end(leader, 0, 1, alpha / 2 / 78)
-    assert intervals.of_best(hand.ledger, leader, alpha) == pytest.approx(expected, abs=1e-7)
+    assert intervals.of_best(hand.wealth, leader, alpha) == pytest.approx(expected, abs=1e-7)
 
 
 def test_the_oracle_finds_the_convex_hulls_range(hand, monkeypatch):
     """By duality, the search ends at the best mixture of rules that passes every bet's screen."""
     from scipy.optimize import linprog
 
-    rules, leader, size = hand.shop.rules, hand.ledger.leader, len(hand.units.actions)
-    losses = np.array([hand.wealth(rule, 0, -1, hand.leaders[1])[0] for rule in rules])
+    rules, leader, size = hand.shop.rules, hand.wealth.leader, len(hand.units.actions)
+    losses = np.array([hand.logs(rule, 0, -1, hand.leaders[1])[0] for rule in rules])
     level, screen = np.log(16 / (0.7 * ALPHA)), np.full(8, np.log(16 / (0.3 * ALPHA)))
     expected = []
     for sign in (1, -1):
-        bet = ((hand.wealth(leader, 1, sign)[0] - level) / BETS).argmax()
-        logs = [hand.wealth(rule, 1, sign)[0][bet] for rule in rules]
+        bet = ((hand.logs(leader, 1, sign)[0] - level) / BETS).argmax()
+        logs = [hand.logs(rule, 1, sign)[0][bet] for rule in rules]
         least = linprog(logs, losses.T, screen, np.ones((1, len(rules))), [1]).fun
         expected.append(CENTRES[1] + sign * (least - level) / (BETS[bet] * size))
-    listed = intervals.of_best(hand.ledger, leader, ALPHA)
+    listed = intervals.of_best(hand.wealth, leader, ALPHA)
     monkeypatch.setattr(intervals, "MOST_LISTED", 0)
-    found = intervals.of_best(hand.ledger, leader, ALPHA)
+    found = intervals.of_best(hand.wealth, leader, ALPHA)
     assert found[1] == pytest.approx(expected, abs=1e-4)
     assert found[1, 0] < listed[1, 0] < listed[1, 1] < found[1, 1]
 
@@ -119,15 +119,15 @@ def test_the_oracle_finds_the_convex_hulls_range(hand, monkeypatch):
 def test_the_guardrail_spends_delta_in_thirds(hand, margins, narrowed):
     """There is a cap on the harm, and a floor on the reward."""
     signs = np.array([1, -1])
-    caps = Caps([1, 0], signs, signs * [0.37, 0.2], np.array(margins))
-    guardrail = Guardrail(hand.ledger, caps, epsilon=0.01, delta=ALPHA, width=1)
+    caps = ScaledCaps([1, 0], signs, signs * [0.37, 0.2], np.array(margins))
+    guardrail = Guardrail(hand.wealth, caps, epsilon=0.01, delta=ALPHA, width=1)
     rules, chances = hand.shop.rules, ALPHA / 3 / np.array([6] * 3 + [78] * 36)
     pairs, sides = list(zip(rules, chances, strict=True)), [(1, 1), (0, -1)]
     upper = np.array(
         [[s * hand.end(r, k, -s, chance / 2) for k, s in sides] for r, chance in pairs]
     )
     lower = np.array([[s * hand.end(r, k, s, ALPHA / 3 / 2) for k, s in sides] for r in rules])
-    limits = guardrail.limits(caps.facing(hand.ledger.listed([1, 0])), hand.ledger.stakes)
+    limits = guardrail.limits(caps.facing(hand.wealth.listed([1, 0])), hand.wealth.bet_sums)
     assert np.array(limits) == pytest.approx(np.array([lower.T, upper.T]), abs=1e-7)
 
     safe = (upper <= caps.limits).all(axis=1)
@@ -136,13 +136,13 @@ def test_the_guardrail_spends_delta_in_thirds(hand, margins, narrowed):
     loose = np.array([[s * hand.end(r, k, -s, ALPHA / 2) for k, s in sides] for r in rules])
     shown = (loose <= caps.limits).all(axis=1)
     rivals = np.flatnonzero(shown | (lower <= caps.limits - reach * caps.margins).all(axis=1))
-    strongest = np.min([hand.wealth(rules[k], 0, -1, Leaf(1))[0] for k in rivals], axis=0)
+    strongest = np.min([hand.logs(rules[k], 0, -1, Leaf(1))[0] for k in rivals], axis=0)
     gaps = {
-        rule: -hand.root(hand.wealth(rule, 0, 1, Leaf(1))[0] + strongest, chance)
+        rule: -hand.root(hand.logs(rule, 0, 1, Leaf(1))[0] + strongest, chance)
         for (rule, chance), kept in zip(pairs, safe, strict=True)
         if kept
     }
-    guardrail.look(hand.ledger)
+    guardrail.look(hand.wealth)
     assert 0 < len(gaps) < len(rivals) < 39
     assert guardrail.narrowed == narrowed == (reach < 1)
     assert guardrail.rule == min(gaps, key=gaps.get)
@@ -160,8 +160,8 @@ def test_one_unit_cannot_gain_on_the_truth_in_expectation(make_shop, unknown):
         weight = chances[action] * (mean if y else 1 - mean) / 12
         seen = np.array([[np.nan if y in unknown else y]])
         units = Units(shop.contexts[[row]], np.array([action]), chances[[action]], seen, 0.2)
-        ledger = Ledger.empty(shop.policies, 1, 2).plus(units, np.array([0.9]), [leader] * 2)
-        value, gain = ledger.listed([0, CAPPED_GAIN])
+        wealth = Wealth.empty(shop.policies, 1, 2).plus(units, np.array([0.9]), [leader] * 2)
+        value, gain = wealth.listed([0, CAPPED_GAIN])
         own += weight * np.exp(value - values[:, None, None] * [BETS, -BETS])
         both = gain[:, None, UP] + gain[None, :, DOWN]
         pairs += weight * np.exp(both - (gains[:, None] - gains)[..., None] * BETS)

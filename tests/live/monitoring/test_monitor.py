@@ -89,12 +89,12 @@ def test_units_of_measure_change_nothing(make_shop):
 def test_a_replay_keeps_its_choices_and_unknown_outcomes_only_widen(make_shop):
     shop = make_shop()
     *batch, outcomes = shop.batch(2000, np.random.default_rng(4))
-    whole, gappy = shop.monitor(), shop.monitor()
+    whole, lacking = shop.monitor(), shop.monitor()
     choices = json.loads(json.dumps(whole.observe(*batch, outcomes, np.random.default_rng(0))))
     outcomes[::50] = np.nan
-    assert gappy.observe(*batch, outcomes, np.random.default_rng(0), choices) == choices
+    assert lacking.observe(*batch, outcomes, np.random.default_rng(0), choices) == choices
     for name in ("reward", "harm"):
-        inner, outer = (each.summary(Leaf(1)).outcomes[name] for each in (whole, gappy))
+        inner, outer = (each.summary(Leaf(1)).outcomes[name] for each in (whole, lacking))
         assert covers(outer["interval"], *inner["interval"])
         assert covers(outer["lift"]["c"], *inner["lift"]["c"])
         assert outer["interval"] != inner["interval"]

@@ -2,7 +2,7 @@ import pytest
 
 from optpolicy.pricing.ladder.instances import parse_price_test
 from optpolicy.pricing.ladder.question import Question
-from optpolicy.pricing.ladder.rungs import Ladder
+from optpolicy.pricing.ladder.rungs import PriceLadder
 
 
 def _question(options):
@@ -12,7 +12,7 @@ def _question(options):
 @pytest.fixture
 def ladder_of():
     """Build the ladder of a question, by default over 12 to 40 at a cost of 10."""
-    return lambda epsilon=0.05, **options: Ladder.of(Question(**_question(options)), epsilon)
+    return lambda epsilon=0.05, **options: PriceLadder.of(Question(**_question(options)), epsilon)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import numpy as np
 from optpolicy.bandits.learner import MAX_SIZE, Batch
 from optpolicy.bandits.problem import Problem, check_goal
 from optpolicy.bandits.proposals import TableProposal
-from optpolicy.bandits.stopping.plug_in import Differences, LinearModel, TabularModel
+from optpolicy.bandits.stopping.plug_in import Differences, LinearPlugIn, TabularPlugIn
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.finite import TablePolicy
 
@@ -36,7 +36,9 @@ class Elimination:
         self._problem, self._delta, self._epsilon = problem, delta, epsilon
         self._table = problem.listed("elimination")
         features = problem.features
-        self._model = TabularModel(problem) if features is None else LinearModel(problem, features)
+        self._model = (
+            TabularPlugIn(problem) if features is None else LinearPlugIn(problem, features)
+        )
         self.survivors = np.arange(len(self._table))
         self.round = self._leader = 0
         self.stopped = False

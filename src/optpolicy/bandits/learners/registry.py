@@ -2,7 +2,7 @@
 
 LEARNERS = {
     "elimination": "optpolicy.bandits.learners.elimination:Elimination",
-    "oracle": "optpolicy.bandits.learners.oracle:Oracle",
+    "oracle": "optpolicy.bandits.oracle:Oracle",
     "tracking": "optpolicy.bandits.learners.tracking:Tracking",
     "uniform": "optpolicy.bandits.learners.uniform:Uniform",
     "exp4": "optpolicy.bandits.learners.exp4:Exp4",

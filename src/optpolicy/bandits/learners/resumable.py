@@ -72,10 +72,10 @@ class ResumableTracking(Tracking):
         """Learn from a whole batch, given its proposal's `probabilities` and `floor`.
 
         Batches must come in the order in which they were assigned. A large one is shuffled and
-        taken in pieces, so that the stakes adapt within it, and a sorted file is as good as an
+        taken in pieces, so that the choices adapt within it, and a sorted file is as good as an
         unsorted one. A reward of NaN is unknown, and counts at its worst.
 
-        Returns the journal of each piece's stakes. A replay from the first batch, say with amended
+        Returns the journal of each piece's choices. A replay from the first batch, say with amended
         rewards, passes each journal back with the same `rng`, and so spends no weight twice.
         """
         low, high = self.problem.reward_range
@@ -84,13 +84,13 @@ class ResumableTracking(Tracking):
         waiting, entries = rng.permutation(len(rewards)), list[Document]()
         while len(waiting):
             entries.append(journal[len(entries)] if journal else self._entry(floor))
-            stakes = dict(entries[-1])
-            units, waiting = np.split(waiting, [stakes.pop("units")])
+            choices = dict(entries[-1])
+            units, waiting = np.split(waiting, [choices.pop("units")])
             played = actions[units, None] == np.arange(self.problem.actions)
             sums = np.where(played, rewards[units, None], 0)
             proposal = _Played(probabilities[units], floor)
             batch = Batch(proposal, contexts[units], played.astype(int), sums, sums**2)
-            self.rule.observe(batch, cast(Any, self.rule.read_stakes(stakes)))
+            self.rule.observe(batch, cast(Any, self.rule.read_choices(choices)))
         return entries
 
     def state(self) -> tuple[Document, dict[str, NDArray[Any]]]:
@@ -102,8 +102,8 @@ class ResumableTracking(Tracking):
         self.rule.restore(document, arrays)
 
     def _entry(self, floor: float) -> Document:
-        """Return the next piece's size and stakes. After a stop, pieces double."""
+        """Return the next piece's size and choices. After a stop, pieces double."""
         rule = self.rule
         units = rule.samples if rule.stopped else rule.batch_size()
         units = min(max(units, _LEAST_PIECE), _MOST_CELLS // self.problem.actions)
-        return {"units": units, **rule.stakes(floor).to_dict()}
+        return {"units": units, **rule.choose(floor).to_dict()}

@@ -9,7 +9,7 @@ import numpy as np
 from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.problem import Problem
-from optpolicy.bandits.stopping.evidence import Stakes
+from optpolicy.bandits.stopping.evidence import BetChoices
 from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
@@ -75,16 +75,16 @@ class Advantages:
     """
 
     def __init__(
-        self, batch: Batch, probabilities: FloatArray, problem: Problem, stakes: Stakes
+        self, batch: Batch, probabilities: FloatArray, problem: Problem, choices: BetChoices
     ) -> None:
         played, seen = np.flatnonzero(batch.counts.any(axis=1)), Moments.of(batch, problem)
-        self.contexts, self._leader = batch.contexts[played], stakes.leader
+        self.contexts, self._leader = batch.contexts[played], choices.leader
         counts, sums, squares, self._slopes = (
             each.T.take(played, axis=1)
             for each in (seen.counts, seen.sums, seen.squares, 1 / probabilities)
         )
         self._seen = Moments(counts, sums, squares)
-        self._centres = stakes.model.T.take(stakes.leader.predict(self.contexts), axis=1)
+        self._centres = choices.model.T.take(choices.leader.predict(self.contexts), axis=1)
         self._sd = None if problem.bounded else problem.sd / problem.width
         self.unknown = int(np.isnan(sums).sum())
 

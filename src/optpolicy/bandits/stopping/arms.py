@@ -105,15 +105,15 @@ class ArmRule(StoppingRule):
         size = max(size, _FIRST_SAMPLES_PER_ARM * len(self._arms))
         return int(size if self.stopped else min(size, self._most_remaining))
 
-    def stakes(self, floor: float) -> Bets:
+    def choose(self, floor: float) -> Bets:
         """Return the choices for the next batch, which suit any floor."""
         return self._course.bets
 
-    def read_stakes(self, document: Mapping[str, Any]) -> Bets:
+    def read_choices(self, document: Mapping[str, Any]) -> Bets:
         """Return the choices that their `to_dict` wrote."""
         return Bets.from_dict(document)
 
-    def observe(self, batch: Batch, stakes: Bets | None = None) -> None:
+    def observe(self, batch: Batch, choices: Bets | None = None) -> None:
         """Add a batch's evidence. A row of one unit may have a reward of NaN, which is unknown."""
         if not batch.counts.any():
             return
@@ -124,7 +124,9 @@ class ArmRule(StoppingRule):
         unknown = np.isnan(seen.sums)
         cells = seen.counts * ~unknown, seen.sums, seen.squares, unknown
         counts, sums, squares, lost = np.nansum(cells, axis=1)[:, self._arms]
-        self.duels.observe(Draws(chances, counts, sums, squares, lost), stakes or self._course.bets)
+        self.duels.observe(
+            Draws(chances, counts, sums, squares, lost), choices or self._course.bets
+        )
         plain = np.divide(sums - counts / 2, chances, out=np.zeros(len(sums)), where=chances > 0)
         known, total = self._totals[:2].sum(axis=1) + np.array([counts.sum(), sums.sum()])
         level = (sums.sum() + _LEVEL_UNITS * total / max(known, 1)) / (counts.sum() + _LEVEL_UNITS)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from optpolicy.bandits.learner import Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.advantages import PLAIN, SUMMARY, Advantages
-from optpolicy.bandits.stopping.evidence import Evidence, Stakes
+from optpolicy.bandits.stopping.evidence import BetChoices, OracleEvidence
 from optpolicy.bandits.stopping.leaders import best_of_each
 from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
 from optpolicy.bandits.stopping.outlook import Outlook, offline_sample
@@ -55,14 +55,14 @@ class OracleRule(StoppingRule, ABC):
         self._log_odds = -math.log((1 - FALLBACK_SHARE) * delta)
         first = problem.policies.argmax(problem.contexts[:1], np.zeros((1, problem.actions)))
         tally = Tally(problem.contexts[:0], np.zeros((0, len(SUMMARY), problem.actions)))
-        self.evidence = Evidence(tally, first, first, np.zeros((0, 0)), np.zeros(0))
+        self.evidence = OracleEvidence(tally, first, first, np.zeros((0, 0)), np.zeros(0))
 
     @abstractmethod
-    def stakes(self, floor: float) -> Stakes:
+    def choose(self, floor: float) -> BetChoices:
         """Return the choices for the next batch, from the evidence so far."""
 
     @abstractmethod
-    def _add(self, batch: Advantages, stakes: Stakes, size: int) -> Evidence:
+    def _add(self, batch: Advantages, choices: BetChoices, size: int) -> OracleEvidence:
         """Return the evidence with a batch added, and with the certificate of this look alone."""
 
     @abstractmethod
@@ -102,14 +102,14 @@ class OracleRule(StoppingRule, ABC):
         """The estimates that follow from the evidence."""
         return Outlook(self.evidence, self.problem, self._offline)
 
-    def resume(self, evidence: Evidence) -> None:
+    def resume(self, evidence: OracleEvidence) -> None:
         """Go on from this evidence."""
         self.evidence = evidence
         self.__dict__.pop("outlook", None)
 
-    def read_stakes(self, document: Mapping[str, Any]) -> Stakes:
+    def read_choices(self, document: Mapping[str, Any]) -> BetChoices:
         """Return the choices that their `to_dict` wrote."""
-        return Stakes.from_dict(document, self._grid)
+        return BetChoices.from_dict(document, self._grid)
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return all that has been learnt, as JSON values and numeric arrays."""
@@ -117,7 +117,7 @@ class OracleRule(StoppingRule, ABC):
 
     def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
         """Go on from a `state`."""
-        self.resume(Evidence.restored(document, arrays, self._grid))
+        self.resume(OracleEvidence.restored(document, arrays, self._grid))
 
     @property
     def _grid(self) -> Grid:
@@ -144,8 +144,8 @@ class OracleRule(StoppingRule, ABC):
         size = max(self._wanted_size(), first)
         return int(max(min(size, self._most_remaining), 1))
 
-    def observe(self, batch: Batch, stakes: Stakes | None = None) -> None:
-        """Add a batch's evidence, and certify anew. A replay gives the `stakes` first used."""
+    def observe(self, batch: Batch, choices: BetChoices | None = None) -> None:
+        """Add a batch's evidence, and certify anew. A replay gives the `choices` first used."""
         floor, probabilities = batch.proposal.floor, batch.proposal.probabilities(batch.contexts)
         if not self.least_floor <= floor <= probabilities.min(initial=1):
             raise InputError(
@@ -155,9 +155,9 @@ class OracleRule(StoppingRule, ABC):
         past, size = self.evidence, int(batch.counts.sum())
         if size == 0:
             return
-        stakes = stakes or self.stakes(floor)
-        advantages = Advantages(batch, probabilities, self.problem, stakes)
-        now = self._add(advantages, stakes, size)
+        choices = choices or self.choose(floor)
+        advantages = Advantages(batch, probabilities, self.problem, choices)
+        now = self._add(advantages, choices, size)
         policy, certified = now.policy, now.certified
         if certified > past.certified:
             policy, certified = past.policy if past.certified < 1 else now.leader, past.certified

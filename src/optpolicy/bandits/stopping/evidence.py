@@ -26,7 +26,7 @@ class Nominee:
 
 
 @dataclass(frozen=True, eq=False)
-class Stakes:
+class BetChoices:
     """All that a guarantee needs to be chosen before a batch's rewards are read.
 
     `model` holds mean rewards [the leader's action, action].
@@ -39,18 +39,18 @@ class Stakes:
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], grid: Grid) -> Self:
-        """Return the stakes that `to_dict` wrote."""
+        """Return the choices that `to_dict` wrote."""
         model, bets = np.array(document["model"]), np.array(document["bets"])
         return cls(rule_from_dict(document["leader"], grid), model, bets, _read(document, grid))
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the stakes as JSON values. The policies must be rules over a grid."""
+        """Return the choices as JSON values. The policies must be rules over a grid."""
         arrays = {"model": self.model.tolist(), "bets": self.bets.tolist()}
         return {"leader": cast(Node, self.leader).to_dict(), **arrays, **_written(self.nominees)}
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class OracleEvidence:
     """All that a rule remembers, on the unit scale of rewards.
 
     `policy` is certified to be within `certified` of the best. `rivals` lately stood in the way.

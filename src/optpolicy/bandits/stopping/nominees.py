@@ -14,7 +14,7 @@ import numpy as np
 from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.stopping.advantages import SCORE, SUMMARY, Advantages
 from optpolicy.bandits.stopping.certificate import MOST_REACH, OracleRule
-from optpolicy.bandits.stopping.evidence import Evidence, Nominee, Stakes
+from optpolicy.bandits.stopping.evidence import BetChoices, Nominee, OracleEvidence
 from optpolicy.bandits.stopping.leaders import priced_leader
 from optpolicy.bandits.stopping.outlook import best_bet
 from optpolicy.common.arrays import FloatArray
@@ -45,7 +45,7 @@ class NomineeRule(OracleRule):
 
     most_rivals = 12  # the last three or more looks' worth
 
-    def stakes(self, floor: float) -> Stakes:
+    def choose(self, floor: float) -> BetChoices:
         """Return bets from the safe one, which suits a tie, to those that suit clear gaps.
 
         They follow only gaps that are sure, as bets that chase the estimates lose to steady ones.
@@ -54,7 +54,7 @@ class NomineeRule(OracleRule):
         safe, best = self.tolerance / self.outlook.spread, self._best_bet(floor, errors=1)[0]
         usual = max(_USUAL_BET * safe, best)
         bets = [min(safe, best), math.sqrt(safe * usual), usual, 2 * usual]
-        return Stakes(
+        return BetChoices(
             self.leader, self.outlook.model, np.minimum(bets, MOST_REACH * floor), self._nominees()
         )
 
@@ -96,8 +96,8 @@ class NomineeRule(OracleRule):
         kept = np.sort(np.argsort(past.lacking)[: _MOST_NOMINEES - 1])
         return *(past.nominees[place] for place in kept), new
 
-    def _add(self, batch: Advantages, stakes: Stakes, size: int) -> Evidence:
-        past, nominees = self.evidence, stakes.nominees
+    def _add(self, batch: Advantages, choices: BetChoices, size: int) -> OracleEvidence:
+        past, nominees = self.evidence, choices.nominees
         kept = [past.nominees.index(each) for each in nominees if each in past.nominees]
         fresh, count = nominees[len(kept) :], len(_BET_WEIGHTS)
         earlier, bets = past.tally.totals, past.bets.reshape(-1, count)
@@ -105,7 +105,7 @@ class NomineeRule(OracleRule):
             earlier = earlier.take([*SUMMARY, *(c for k in kept for c in _channels(k))], axis=1)
             earlier = np.pad(earlier, ((0, 0), (0, count * len(fresh)), (0, 0)))
             bets = np.pad(bets[kept], ((0, len(fresh)), (0, 0)))
-        bounds = [batch.ceilings(each.policy, stakes.bets) for each in nominees]
+        bounds = [batch.ceilings(each.policy, choices.bets) for each in nominees]
         tally = self._tallied(earlier, batch, bounds)
         samples, scores = past.samples + size, tally.totals[:, SCORE]
         price = _SIZE_PRICE * math.sqrt(samples * self.outlook.spread)
@@ -116,11 +116,11 @@ class NomineeRule(OracleRule):
             leader=priced_leader(self.problem.policies, tally.contexts, scores, price),
             nominees=nominees,
             unspent=past.unspent - sum(each.weight for each in fresh),
-            bets=bets + size * stakes.bets,
+            bets=bets + size * choices.bets,
         )
         return self._certify(now)
 
-    def _certify(self, now: Evidence) -> Evidence:
+    def _certify(self, now: OracleEvidence) -> OracleEvidence:
         """Find the best certificate, asking the oracle only where the known rivals leave hope."""
         tally, known = now.tally, (now.leader, self.leader, *now.rivals)
         seen = tally.along(known).max(axis=0)[len(SUMMARY) :]

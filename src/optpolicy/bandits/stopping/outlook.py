@@ -5,7 +5,7 @@ import numpy as np
 from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.advantages import COUNTS, SCORE, SQUARE, SQUARES
-from optpolicy.bandits.stopping.evidence import Evidence
+from optpolicy.bandits.stopping.evidence import OracleEvidence
 from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.bandits.stopping.tally import Tally, merged
 from optpolicy.common.arrays import FloatArray
@@ -21,7 +21,7 @@ class Outlook:
     variances, and how far each mean is below that of the leader's action, less a standard error.
     """
 
-    def __init__(self, evidence: Evidence, problem: Problem, offline: Tally) -> None:
+    def __init__(self, evidence: OracleEvidence, problem: Problem, offline: Tally) -> None:
         tally, leader, samples = evidence.tally, evidence.leader, max(evidence.samples, 1)
         by_choice = np.eye(problem.actions)[leader.predict(tally.contexts)].T
         counts, sums, squares = by_choice @ tally.totals[:, COUNTS : SQUARES + 1].swapaxes(0, 1)

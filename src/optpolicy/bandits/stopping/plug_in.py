@@ -36,7 +36,7 @@ class Differences:
         return sd * np.sqrt(2 * log_odds * self.variances) + self.biases
 
 
-class TabularModel:
+class TabularPlugIn:
     """No model: each cell is estimated by its mean reward, or if empty by the range's middle."""
 
     def __init__(self, problem: Problem) -> None:
@@ -70,7 +70,7 @@ class TabularModel:
         )
 
 
-class LinearModel:
+class LinearPlugIn:
     """Least squares, in coordinates in which ‖θ‖² is the sum of the cells' squared means."""
 
     def __init__(self, problem: Problem, features: FloatArray) -> None:

@@ -43,7 +43,7 @@ class RewardLaw:
         """A γ that keeps 1 − γ(V(π) − V(π̂)) at ½ or more."""
         return 1 / (4 * self.scale)
 
-    def stakes(self, probabilities: FloatArray, bet: float) -> FloatArray:
+    def weighted_bets(self, probabilities: FloatArray, bet: float) -> FloatArray:
         """Return γ/max(p, γs), an importance weight that stays bounded as p falls."""
         return bet / np.maximum(probabilities, bet * self.scale)
 
@@ -53,9 +53,10 @@ class RewardLaw:
         It is the largest log-ratio of E exp(−score) to 1 − γ(μ_a − μ_own). The numerator is convex
         in the two means and the denominator is linear, so the largest is at a corner of the range.
         """
-        stakes, rows = self.stakes(probabilities, bet), np.arange(len(own))
+        weighted_bets, rows = self.weighted_bets(probabilities, bet), np.arange(len(own))
         growth = {
-            mean: probabilities * np.expm1(-stakes * mean + (stakes * self.noise) ** 2 / 2)
+            mean: probabilities
+            * np.expm1(-weighted_bets * mean + (weighted_bets * self.noise) ** 2 / 2)
             for mean in (-self.reach, self.reach)
         }
         corners = [
@@ -75,7 +76,7 @@ class RewardLaw:
 
         With probability 1 − e⁻ᴸ, a fixed policy's total plus L is at least γn(V(π) − V(π̂)).
         """
-        scores = self.stakes(probabilities, bet) * (batch.sums - self.middle * batch.counts)
+        scores = self.weighted_bets(probabilities, bet) * (batch.sums - self.middle * batch.counts)
         visits = batch.counts.sum(axis=1, keepdims=True)
         own_scores = scores[np.arange(len(own)), own][:, None]
         return scores - own_scores + visits * self.penalties(probabilities, own, bet)

@@ -24,7 +24,7 @@ _FOUR, _FIVE = (0.5, 0.45, 0.43, 0.4), (0.3, 0.21, 0.2, 0.19, 0.18)  # Garivier 
 
 
 @dataclass(frozen=True)
-class Case:
+class ArmCase:
     """Arms and a goal. With a `concentration`, rewards follow beta laws, and are not 0 or 1."""
 
     means: tuple[float, ...]
@@ -55,14 +55,14 @@ class Case:
 
 
 CASES = {
-    "four arms": Case(_FOUR, 0.01, 0.1),
-    "five arms": Case(_FIVE, 0.01, 0.1),
-    "12% and 10%": Case((0.12, 0.1), 0.005, 0.05),
-    "three tied at 10%": Case((0.1, 0.1, 0.1), 0.01, 0.05),
-    "four arms, scores": Case(_FOUR, 0.01, 0.1, concentration=5),
-    "skewed spending": Case((0.024, 0.02, 0.018), 0.001, 0.05, concentration=3),
-    "four arms, simulated": Case(_FOUR, 0, 0.1, live=False),
-    "five arms, simulated": Case(_FIVE, 0, 0.1, live=False),
+    "four arms": ArmCase(_FOUR, 0.01, 0.1),
+    "five arms": ArmCase(_FIVE, 0.01, 0.1),
+    "12% and 10%": ArmCase((0.12, 0.1), 0.005, 0.05),
+    "three tied at 10%": ArmCase((0.1, 0.1, 0.1), 0.01, 0.05),
+    "four arms, scores": ArmCase(_FOUR, 0.01, 0.1, concentration=5),
+    "skewed spending": ArmCase((0.024, 0.02, 0.018), 0.001, 0.05, concentration=3),
+    "four arms, simulated": ArmCase(_FOUR, 0, 0.1, live=False),
+    "five arms, simulated": ArmCase(_FIVE, 0, 0.1, live=False),
 }
 
 

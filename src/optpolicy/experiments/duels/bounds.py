@@ -10,7 +10,7 @@ from scipy.special import rel_entr
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.pricing.ladder.instances import PriceTestInstance
-from optpolicy.pricing.ladder.rungs import Ladder
+from optpolicy.pricing.ladder.rungs import PriceLadder
 
 _MEETINGS = np.linspace(0, 1, 201)[:-1, None]  # where two heights meet, from the answer's down
 _SURPLUS = 1 + np.geomspace(1e-3, 100, 200)[:, None, None]  # the answer's samples, over the least
@@ -37,7 +37,7 @@ def fewest_samples(
 
 def fewest_customers(instance: PriceTestInstance, epsilon: float, delta: float) -> float:
     """Return the bound for the rungs of a price test's ladder, with no assumption on demand."""
-    ladder = Ladder.of(instance, epsilon)
+    ladder = PriceLadder.of(instance, epsilon)
     return fewest_samples(instance.rates(ladder.prices)[0], ladder.margins, delta, share=epsilon)
 
 

@@ -22,7 +22,7 @@ Epsilon = Annotated[float, Field(gt=0, le=1e12)]
 PriceCount = Annotated[int, Field(ge=2, le=10_000_000)]
 
 
-class _Runs(Section):
+class _PricingRuns(Section):
     delta: float = Field(gt=0, lt=1, description="The chance of error allowed.")
     budget: int = Field(ge=100, le=MAX_BUDGET, description="Samples after which a run is censored.")
     repetitions: int = Field(ge=2, le=1_000_000, description="Runs of each algorithm in each case.")
@@ -32,7 +32,7 @@ class _Runs(Section):
         return Sweep(cases, self.repetitions, _SECONDS_PER_RUN * len(cases), shared, [instance])
 
 
-class _Compared(_Runs):
+class _Compared(_PricingRuns):
     algorithms: list[Algorithm] = Field(min_length=1, description="The learners to compare.")
 
 
@@ -108,7 +108,7 @@ class Reach(Strict):
     up_to: PriceCount = Field(description="The most prices that it is run on.")
 
 
-class PriceCounts(_Runs):
+class PriceCounts(_PricingRuns):
     """Samples and time against the number of prices."""
 
     instance: InstanceSpec = Field(description="Its prices are replaced by even lists.")

@@ -19,7 +19,7 @@ Stated = dict[str, dict[str, float]]
 
 
 @dataclass(frozen=True, eq=False)
-class Caps:
+class ScaledCaps:
     """Each says that sign × an outcome's mean is at most a limit. A floor has the sign −1.
 
     `outcomes` are positions, and `limits` and `margins` are on the unit scale.

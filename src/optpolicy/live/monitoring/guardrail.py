@@ -20,8 +20,8 @@ from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.proposals import RivalProposal
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.live.monitoring.bets import tier_penalties
-from optpolicy.live.monitoring.caps import Caps
-from optpolicy.live.monitoring.ledger import CAPPED_GAIN, DOWN, REWARD, UP, Ledger
+from optpolicy.live.monitoring.caps import ScaledCaps
+from optpolicy.live.monitoring.wealth import CAPPED_GAIN, DOWN, REWARD, UP, Wealth
 from optpolicy.policies.rules import Leaf, Node, rule_from_dict
 
 _PARTS = 3
@@ -64,15 +64,15 @@ class Guardrail:
     """
 
     def __init__(
-        self, ledger: Ledger, caps: Caps, *, epsilon: float, delta: float, width: float
+        self, wealth: Wealth, caps: ScaledCaps, *, epsilon: float, delta: float, width: float
     ) -> None:
-        self._ledger, self._caps, self._level = ledger, caps, math.log(_PARTS / delta)
+        self._wealth, self._caps, self._level = wealth, caps, math.log(_PARTS / delta)
         self._loosest = math.log(2 / delta)  # the level of an arm's interval
         self._tolerance, self._width = epsilon / width, width
         self.rule: Node | None = None
         self.infeasible, self.borderline, self.narrowed, self._gap = False, False, False, 1.0
         self.withdrawn: dict[Node, int] = {}
-        self.least_floor = _EXPLORATION / ledger.policies.actions
+        self.least_floor = _EXPLORATION / wealth.policies.actions
         self.leader: Node = Leaf(0)
         self._rivals: tuple[Node, ...] = ()
 
@@ -81,11 +81,11 @@ class Guardrail:
         """The bound on the rule's loss, in the reward's units. It is 0 once no rule can comply."""
         return 0.0 if self.infeasible else self._gap * self._width
 
-    def look(self, ledger: Ledger) -> None:
+    def look(self, wealth: Wealth) -> None:
         """Certify anew, and choose the leader and the rivals for the units to come."""
-        self._ledger = ledger
+        self._wealth = wealth
         harms, gains = self._listed()
-        standing = self._standing(harms, gains, ledger.stakes)
+        standing = self._standing(harms, gains, wealth.bet_sums)
         self.borderline = standing.borderline
         self.infeasible = not standing.safe.any() and (
             self.infeasible or not standing.possible.any()
@@ -101,35 +101,35 @@ class Guardrail:
     def review(self, announced: Node | None) -> None:
         """End a batch, before which this rule was `announced`."""
         if announced:
-            self.withdrawn[announced] = self._ledger.samples
+            self.withdrawn[announced] = self._wealth.samples
         self.withdrawn = {
             rule: at for rule, at in self.withdrawn.items() if not self._is_safe(rule)
         }
 
     def propose(self) -> RivalProposal:
         """Play the leader most, and then the actions of the rules that may yet beat it."""
-        actions, count = self._ledger.policies.actions, len(self._rivals)
-        size = max(math.ceil(_GROWTH * self._ledger.samples), _FIRST_UNITS_PER_ACTION * actions)
+        actions, count = self._wealth.policies.actions, len(self._rivals)
+        size = max(math.ceil(_GROWTH * self._wealth.samples), _FIRST_UNITS_PER_ACTION * actions)
         weights, noise = np.full(count, 1 / max(count, 1)), np.ones((actions, actions))
-        floor = self.least_floor if self._ledger.samples else 1 / actions
+        floor = self.least_floor if self._wealth.samples else 1 / actions
         return RivalProposal(
             size, self.leader, self._rivals, weights, _UNKNOWN_RIVALS, noise, floor
         )
 
     def remaining_samples(self) -> int:
         """Return when the experiment would stop if each log wealth kept growing as it has."""
-        ledger = self._ledger
+        wealth = self._wealth
         if self.infeasible or self._gap <= self._tolerance:
             return 0
-        if not ledger.samples:
+        if not wealth.samples:
             return self.propose().size
         (harms, gains), low, high = self._listed(), 0.0, float(_MOST_DOUBLINGS)
         while high - low > 0.1:
             middle = (low + high) / 2
-            then = self._standing(harms * 2**middle, gains * 2**middle, ledger.stakes * 2**middle)
+            then = self._standing(harms * 2**middle, gains * 2**middle, wealth.bet_sums * 2**middle)
             stops = then.gaps.min() <= self._tolerance or not then.possible.any()
             low, high = (low, middle) if stops else (middle, high)
-        return math.ceil(ledger.samples * (2**high - 1))
+        return math.ceil(wealth.samples * (2**high - 1))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `restore` reads."""
@@ -143,9 +143,9 @@ class Guardrail:
             "contenders": [each.to_dict() for each in (self.leader, *self._rivals)],
         }
 
-    def restore(self, document: Mapping[str, Any], ledger: Ledger) -> None:
-        """Go on from `to_dict` and the ledger that it was made with."""
-        self._ledger, grid = ledger, ledger.policies.grid
+    def restore(self, document: Mapping[str, Any], wealth: Wealth) -> None:
+        """Go on from `to_dict` and the wealth that it was made with."""
+        self._wealth, grid = wealth, wealth.policies.grid
         self.rule = document["rule"] and rule_from_dict(document["rule"], grid)
         self.infeasible, self.borderline = document["infeasible"], document["borderline"]
         self.narrowed = document["narrowed"]
@@ -153,68 +153,68 @@ class Guardrail:
         self.leader, *rivals = (rule_from_dict(each, grid) for each in document["contenders"])
         self._gap, self._rivals = document["gap"], tuple(rivals)
 
-    def limits(self, harms: FloatArray, stakes: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def limits(self, harms: FloatArray, bet_sums: FloatArray) -> tuple[FloatArray, FloatArray]:
         """Return lower limits [caps, rules] that hold for one rule, and upper ones for all."""
         union = math.log(len(harms))
-        lower = lower_limit(harms[:, :, UP], stakes, self._level + union)
-        return lower, -lower_limit(harms[:, :, DOWN], stakes, self._levels + union)
+        lower = lower_limit(harms[:, :, UP], bet_sums, self._level + union)
+        return lower, -lower_limit(harms[:, :, DOWN], bet_sums, self._levels + union)
 
     def _is_safe(self, rule: Node) -> bool:
-        ledger, caps = self._ledger, self._caps
-        arm, _, other = tier_penalties(ledger.policies)
+        wealth, caps = self._wealth, self._caps
+        arm, _, other = tier_penalties(wealth.policies)
         level = (
             self._level + (arm if isinstance(rule, Leaf) else other) + math.log(len(caps.limits))
         )
-        harms = caps.facing(ledger.of(rule)[list(caps.outcomes)])
-        return bool((-lower_limit(harms[:, DOWN], ledger.stakes, level) <= caps.limits).all())
+        harms = caps.facing(wealth.of(rule)[list(caps.outcomes)])
+        return bool((-lower_limit(harms[:, DOWN], wealth.bet_sums, level) <= caps.limits).all())
 
     def _unbeaten(self, gains: FloatArray, standing: Standing) -> bool:
         """Whether no rule is shown both to comply and to lead by more than the certified gap.
 
         Such a rule was within the margin, and not yet shown to comply, when the gap was certified.
         """
-        own = self._ledger.of(cast(Node, self.rule))[CAPPED_GAIN, DOWN]
-        leads = lower_limit(gains[standing.shown, UP] + own, self._ledger.stakes, self._loosest)
+        own = self._wealth.of(cast(Node, self.rule))[CAPPED_GAIN, DOWN]
+        leads = lower_limit(gains[standing.shown, UP] + own, self._wealth.bet_sums, self._loosest)
         return bool(leads.max(initial=0) <= max(self._gap, self._tolerance))
 
     @cached_property
     def _levels(self) -> FloatArray:
         """Each listed rule's log(3/(δw)). The arms come first; all others take the least w."""
-        policies = self._ledger.policies
+        policies = self._wealth.policies
         arm, _, other = tier_penalties(policies)
         return self._level + np.where(np.arange(policies.size) < policies.actions, arm, other)
 
     def _listed(self) -> tuple[FloatArray, FloatArray]:
-        winnings = self._ledger.listed([*self._caps.outcomes, CAPPED_GAIN])
-        return self._caps.facing(winnings[:-1]), winnings[-1]
+        log_wealth = self._wealth.listed([*self._caps.outcomes, CAPPED_GAIN])
+        return self._caps.facing(log_wealth[:-1]), log_wealth[-1]
 
-    def _standing(self, harms: FloatArray, gains: FloatArray, stakes: FloatArray) -> Standing:
+    def _standing(self, harms: FloatArray, gains: FloatArray, bet_sums: FloatArray) -> Standing:
         caps, margins = self._caps.limits[:, None], self._caps.margins[:, None]
-        lower, upper = self.limits(harms, stakes)
+        lower, upper = self.limits(harms, bet_sums)
         reach = float(np.clip(_ROOM_SHARE * ((caps - upper) / margins).min(axis=0).max(), 0, 1))
-        loosest = -lower_limit(harms[:, :, DOWN], stakes, self._loosest)
+        loosest = -lower_limit(harms[:, :, DOWN], bet_sums, self._loosest)
         values = np.array([upper, loosest, *(lower + share * margins for share in (0, reach, 1))])
         safe, shown, possible, eligible, roomy = np.logical_and.reduce(values <= caps, axis=1)
         gaps = np.full(len(gains), np.inf)
         if safe.any():
             strongest = gains[eligible | shown, DOWN].min(axis=0)
-            gaps[safe] = -lower_limit(gains[safe, UP] + strongest, stakes, self._levels[safe])
+            gaps[safe] = -lower_limit(gains[safe, UP] + strongest, bet_sums, self._levels[safe])
         return Standing(safe, shown, possible, eligible, gaps, reach, not roomy.any())
 
     def _steer(self, harms: FloatArray, gains: FloatArray, standing: Standing) -> None:
         """Lead with the best rule that seems half a margin under the caps, or else the nearest."""
-        ledger, caps = self._ledger, self._caps
-        excess = ((ledger.estimate(harms).T - caps.limits) / caps.margins + 0.5).max(axis=1)
-        values = ledger.estimate(ledger.listed([REWARD])[0])
+        wealth, caps = self._wealth, self._caps
+        excess = ((wealth.estimate(harms).T - caps.limits) / caps.margins + 0.5).max(axis=1)
+        values = wealth.estimate(wealth.listed([REWARD])[0])
         self.leader = self._rule(int(np.lexsort([-values, excess.clip(0)])[0]))
         contenders = np.flatnonzero(standing.eligible | standing.shown)
-        doubts = lower_limit(gains[contenders, DOWN], ledger.stakes, self._level)
+        doubts = lower_limit(gains[contenders, DOWN], wealth.bet_sums, self._level)
         strongest = contenders[np.argsort(doubts, kind="stable")[:_RIVALS]]
         self._rivals = tuple(map(self._rule, strongest.tolist()))
 
     def _rule(self, index: int) -> Node:
-        return self._ledger.policies.policy(*self._pairs[index].tolist())
+        return self._wealth.policies.policy(*self._pairs[index].tolist())
 
     @cached_property
     def _pairs(self) -> IntArray:
-        return self._ledger.policies.pairs()
+        return self._wealth.policies.pairs()

@@ -10,7 +10,7 @@ import numpy as np
 from optpolicy.bandits.betting.sequences import log_mixture, lower_limit
 from optpolicy.common.arrays import FloatArray
 from optpolicy.live.monitoring.bets import BETS, penalty
-from optpolicy.live.monitoring.ledger import DOWN, GAIN, MOST_LISTED, REWARD, UP, Ledger
+from optpolicy.live.monitoring.wealth import DOWN, GAIN, MOST_LISTED, REWARD, UP, Wealth
 from optpolicy.policies.rules import Leaf, Node
 
 SCREENING_SHARE = 0.3
@@ -20,20 +20,20 @@ _MOST_PRICE = 1e3  # keeps the search bounded when no rule found so far is plaus
 _ENDS = np.array([1, -1])
 
 
-def of_arm(ledger: Ledger, arm: int, alpha: float) -> FloatArray:
+def of_arm(wealth: Wealth, arm: int, alpha: float) -> FloatArray:
     """Return the intervals of an arm that was named in advance."""
-    return _limits(ledger, ledger.of(Leaf(arm)), math.log(2 / alpha)).clip(0, 1)
+    return _limits(wealth, wealth.of(Leaf(arm)), math.log(2 / alpha)).clip(0, 1)
 
 
-def of_rule(ledger: Ledger, rule: Node, alpha: float, over: int | None = None) -> FloatArray:
+def of_rule(wealth: Wealth, rule: Node, alpha: float, over: int | None = None) -> FloatArray:
     """Return the intervals of a rule, or of its lift `over` an arm, however it was chosen."""
     if over is not None and rule == Leaf(over):
-        return np.zeros((len(ledger.sums), 2))
-    level = math.log(2 / alpha) + penalty(rule, ledger.policies)
-    return _limits(ledger, ledger.of(rule, over), level).clip(0 if over is None else -1, 1)
+        return np.zeros((len(wealth.sums), 2))
+    level = math.log(2 / alpha) + penalty(rule, wealth.policies)
+    return _limits(wealth, wealth.of(rule, over), level).clip(0 if over is None else -1, 1)
 
 
-def of_best(ledger: Ledger, rule: Node, alpha: float) -> FloatArray:
+def of_best(wealth: Wealth, rule: Node, alpha: float) -> FloatArray:
     """Return the range of each outcome over the rules with the highest reward.
 
     It spans the intervals of the rules that are not shown to trail the leaders. Only the two
@@ -42,52 +42,52 @@ def of_best(ledger: Ledger, rule: Node, alpha: float) -> FloatArray:
     """
     screen = math.log(2 / (SCREENING_SHARE * alpha))
     level = math.log(2 / ((1 - SCREENING_SHARE) * alpha))
-    limits = _limits(ledger, ledger.of(ledger.leader), level) * _ENDS  # so that it is never empty
-    if ledger.samples:
-        search = _by_listing if ledger.policies.size <= MOST_LISTED else _by_oracle
-        limits = np.minimum(limits, search(ledger, screen, level))
-    limits[REWARD, UP] = max(of_rule(ledger, r, alpha)[REWARD, UP] for r in (rule, ledger.leader))
+    limits = _limits(wealth, wealth.of(wealth.leader), level) * _ENDS  # so that it is never empty
+    if wealth.samples:
+        search = _by_listing if wealth.policies.size <= MOST_LISTED else _by_oracle
+        limits = np.minimum(limits, search(wealth, screen, level))
+    limits[REWARD, UP] = max(of_rule(wealth, r, alpha)[REWARD, UP] for r in (rule, wealth.leader))
     return (limits * _ENDS).clip(0, 1)
 
 
-def _limits(ledger: Ledger, winnings: FloatArray, level: float) -> FloatArray:
-    return lower_limit(winnings[: len(ledger.sums)], ledger.stakes, level) * _ENDS
+def _limits(wealth: Wealth, log_wealth: FloatArray, level: float) -> FloatArray:
+    return lower_limit(log_wealth[: len(wealth.sums)], wealth.bet_sums, level) * _ENDS
 
 
-def _by_listing(ledger: Ledger, screen: float, level: float) -> FloatArray:
+def _by_listing(wealth: Wealth, screen: float, level: float) -> FloatArray:
     """Return the least lower limits [outcomes, 2] of ±V among the plausible rules."""
-    plausible = log_mixture(ledger.listed([GAIN])[0, :, DOWN]) < screen
+    plausible = log_mixture(wealth.listed([GAIN])[0, :, DOWN]) < screen
     limits = (
-        lower_limit(ledger.listed([outcome])[0, plausible], ledger.stakes, level)
-        for outcome in range(len(ledger.sums))
+        lower_limit(wealth.listed([outcome])[0, plausible], wealth.bet_sums, level)
+        for outcome in range(len(wealth.sums))
     )
     return np.array([each.min(axis=0, initial=np.inf) for each in limits])
 
 
-def _by_oracle(ledger: Ledger, screen: float, level: float) -> FloatArray:
+def _by_oracle(wealth: Wealth, screen: float, level: float) -> FloatArray:
     """Return bounds on the same, each from the one bet that serves the leader best."""
     level, screen = level + math.log(BETS), screen + math.log(BETS)
-    leading = (ledger.of(ledger.leader) - level) / ledger.stakes
-    limits = np.full((len(ledger.sums), 2), np.inf)
+    leading = (wealth.of(wealth.leader) - level) / wealth.bet_sums
+    limits = np.full((len(wealth.sums), 2), np.inf)
     for outcome, side in list(np.ndindex(limits.shape))[1:]:  # the reward's low end is not needed
         bet = int(leading[outcome, side].argmax())
-        least = _least_plausible(ledger, (outcome, side, bet), screen)
-        limits[outcome, side] = (least - level) / ledger.stakes[bet]
+        least = _least_plausible(wealth, (outcome, side, bet), screen)
+        limits[outcome, side] = (least - level) / wealth.bet_sums[bet]
     return limits
 
 
-def _least_plausible(ledger: Ledger, channel: tuple[int, int, int], screen: float) -> float:
-    """Bound from below the winnings in a channel of any rule whose losses are all under `screen`.
+def _least_plausible(wealth: Wealth, channel: tuple[int, int, int], screen: float) -> float:
+    """Bound from below the log wealth in a channel of any rule with all losses under `screen`.
 
-    For any prices μ ≥ 0, the least of winnings + μ·(losses − screen) is such a bound, and one
+    For any prices μ ≥ 0, the least of log wealth + μ·(losses − screen) is such a bound, and one
     oracle call. Kelley's cutting planes choose the prices.
     """
     from scipy.optimize import linprog  # slow to import, and most classes are listed
 
-    own, losses = ledger.totals[:, *channel], ledger.totals[:, GAIN, DOWN]
-    found, prices, bound = [ledger.of(ledger.leader)], np.zeros(BETS), -np.inf
+    own, losses = wealth.totals[:, *channel], wealth.totals[:, GAIN, DOWN]
+    found, prices, bound = [wealth.of(wealth.leader)], np.zeros(BETS), -np.inf
     for _ in range(_MOST_CUTS):
-        found.append(ledger.of(ledger.policies.argmax(ledger.contexts, -own - prices @ losses)))
+        found.append(wealth.of(wealth.policies.argmax(wealth.contexts, -own - prices @ losses)))
         values = np.array([each[channel] for each in found])
         excess = np.array([each[GAIN, DOWN] for each in found]) - screen
         bound = max(bound, values[-1] + prices @ excess[-1])

@@ -10,15 +10,21 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.live.monitoring import intervals
-from optpolicy.live.monitoring.caps import Caps, checked
+from optpolicy.live.monitoring.caps import ScaledCaps, checked
 from optpolicy.live.monitoring.guardrail import Guardrail
-from optpolicy.live.monitoring.ledger import MOST_LISTED, Ledger, Units
 from optpolicy.live.monitoring.summary import Summary
+from optpolicy.live.monitoring.wealth import MOST_LISTED, Units, Wealth
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.policies.rules import Leaf, Node, rule_from_dict
 
-_ARRAYS = ("contexts", "totals", "stakes", "sums", "known")
+_ARRAYS = {  # of the wealth, by the names that stores hold
+    "contexts": "contexts",
+    "totals": "totals",
+    "stakes": "bet_sums",
+    "sums": "sums",
+    "known": "known",
+}
 _LEAST_PIECE = 16  # few units are then counted against a centre that knows nothing
 _MOST_NUMBERS = 2_000_000
 
@@ -46,22 +52,22 @@ class Monitor:
         self._widths = highs - self._lows
         sides = {"at_most": at_most or {}, "at_least": at_least or {}}
         self._caps = checked(outcomes, sides, margins or {}, epsilon)
-        self._ledger = Ledger.empty(policies, len(outcomes), 1 + bool(self._caps))
+        self._wealth = Wealth.empty(policies, len(outcomes), 1 + bool(self._caps))
         self.guardrail: Guardrail | None = None
         if self._caps:
             if policies.size > MOST_LISTED:
                 raise policies.too_large(
                     f"a cap, which tests them one by one (at most {MOST_LISTED:,})"
                 )
-            caps = Caps.of(self._caps, outcomes)
+            caps = ScaledCaps.of(self._caps, outcomes)
             self.guardrail = Guardrail(
-                self._ledger, caps, epsilon=epsilon, delta=delta, width=float(self._widths[0])
+                self._wealth, caps, epsilon=epsilon, delta=delta, width=float(self._widths[0])
             )
 
     @property
     def leader(self) -> Node:
         """The rule with the highest estimated reward, caps aside."""
-        return self._ledger.leader
+        return self._wealth.leader
 
     def observe(
         self,
@@ -83,55 +89,55 @@ class Monitor:
             floor = min(floor, guardrail.least_floor)
         chances = probabilities[np.arange(len(actions)), actions]
         units = Units(contexts, actions, chances, (outcomes - self._lows) / self._widths, floor)
-        waiting, used, grid = rng.permutation(len(actions)), [], self._ledger.policies.grid
+        waiting, used, grid = rng.permutation(len(actions)), [], self._wealth.policies.grid
         stored = iter(choices or ())
         while len(waiting):
             choice = next(stored, None) or self._choose()
             piece, waiting = np.split(waiting, [choice["units"]])
             leaders = [rule_from_dict(leader, grid) for leader in choice["leaders"]]
-            self._ledger = self._ledger.plus(
+            self._wealth = self._wealth.plus(
                 units.take(piece), np.array(choice["centres"]), leaders
             )
             if guardrail:
-                guardrail.look(self._ledger)
+                guardrail.look(self._wealth)
             used.append(choice)
         if guardrail:
             guardrail.review(announced)
         return used
 
     def _choose(self) -> dict[str, Any]:
-        ledger = self._ledger
-        leaders = [self.guardrail.leader, ledger.leader] if self.guardrail else [ledger.leader]
-        most = _MOST_NUMBERS // int(np.prod(ledger.totals.shape[1:]))
+        wealth = self._wealth
+        leaders = [self.guardrail.leader, wealth.leader] if self.guardrail else [wealth.leader]
+        most = _MOST_NUMBERS // int(np.prod(wealth.totals.shape[1:]))
         return {
-            "units": max(min(ledger.samples, most), _LEAST_PIECE),
-            "centres": ledger.centres.tolist(),
+            "units": max(min(wealth.samples, most), _LEAST_PIECE),
+            "centres": wealth.centres.tolist(),
             "leaders": [leader.to_dict() for leader in leaders],
         }
 
     def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Return all that has been counted, as JSON values and numeric arrays."""
         document = {
-            "samples": self._ledger.samples,
+            "samples": self._wealth.samples,
             "guardrail": self.guardrail and self.guardrail.to_dict(),
         }
-        return document, {name: getattr(self._ledger, name) for name in _ARRAYS}
+        return document, {key: getattr(self._wealth, name) for key, name in _ARRAYS.items()}
 
     def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
         """Go on from the `state` of a monitor that was built with the same arguments."""
-        fields: dict[str, Any] = {name: arrays[name] for name in _ARRAYS}
-        self._ledger = replace(self._ledger, samples=document["samples"], **fields)
+        fields: dict[str, Any] = {name: arrays[key] for key, name in _ARRAYS.items()}
+        self._wealth = replace(self._wealth, samples=document["samples"], **fields)
         if self.guardrail:
-            self.guardrail.restore(document["guardrail"], self._ledger)
+            self.guardrail.restore(document["guardrail"], self._wealth)
 
     def summary(self, rule: Node | None) -> Summary:
         """Return the intervals for each arm, for the best rule, and for `rule` if there is one."""
-        ledger, alpha, guardrail = self._ledger, self._delta, self.guardrail
+        wealth, alpha, guardrail = self._wealth, self._delta, self.guardrail
         arms = {
-            label: dict(self._means(Leaf(arm), intervals.of_arm(ledger, arm, alpha)))
+            label: dict(self._means(Leaf(arm), intervals.of_arm(wealth, arm, alpha)))
             for arm, label in enumerate(self._actions)
         }
-        best = intervals.of_best(ledger, rule or ledger.leader, alpha)
+        best = intervals.of_best(wealth, rule or wealth.leader, alpha)
         return Summary(
             confidence=1 - alpha,
             outcomes=self._outcomes(rule) if rule else {},
@@ -148,7 +154,7 @@ class Monitor:
         )
 
     def _outcomes(self, rule: Node) -> dict[str, dict[str, Any]]:
-        limits = partial(intervals.of_rule, self._ledger, rule, self._delta)
+        limits = partial(intervals.of_rule, self._wealth, rule, self._delta)
         own = dict(self._means(rule, limits()))
         for arm, label in enumerate(self._actions):
             lifts = limits(over=arm) * self._widths[:, None]
@@ -157,11 +163,11 @@ class Monitor:
         return own
 
     def _means(self, rule: Node, limits: FloatArray) -> Iterator[tuple[str, dict[str, Any]]]:
-        ledger = self._ledger
-        estimates = ledger.estimate(ledger.of(rule))[: len(limits), None]
+        wealth = self._wealth
+        estimates = wealth.estimate(wealth.of(rule))[: len(limits), None]
         values = self._unscaled(np.hstack([estimates.clip(limits[:, :1], limits[:, 1:]), limits]))
         for name, (estimate, *interval) in zip(self._names, values, strict=True):
-            yield name, {"estimate": estimate if ledger.samples else None, "interval": interval}
+            yield name, {"estimate": estimate if wealth.samples else None, "interval": interval}
 
     def _unscaled(self, values: FloatArray) -> list[list[float]]:
         return (self._lows[:, None] + self._widths[:, None] * values).tolist()

@@ -20,8 +20,8 @@ from optpolicy.live.inputs import caution, read_past
 from optpolicy.live.kind import Document, Documents, Finished, Layout, State
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.live.progress import Progress
-from optpolicy.live.settings import Settings
-from optpolicy.live.targeting.status import Policy, Status
+from optpolicy.live.settings import RuleSettings
+from optpolicy.live.targeting.status import MonitoredRule, Status
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
@@ -36,7 +36,7 @@ _TOLERATED = 0.1
 _GOAL = {"epsilon", "delta", "at_most", "at_least", "margins"}
 
 
-def class_documents(settings: Settings, contexts: Source | None) -> Document:
+def class_documents(settings: RuleSettings, contexts: Source | None) -> Document:
     """Return the cut points, and a sample of the past contexts."""
     past = pd.DataFrame()
     if contexts is not None:
@@ -75,12 +75,12 @@ class _Plan:
         return self.proposal.to_dict()
 
 
-class Targeting:
+class RuleSearch:
     """The `Kind` of experiment that searches a class of rules."""
 
     form = 300
 
-    def __init__(self, settings: Settings, documents: Documents) -> None:
+    def __init__(self, settings: RuleSettings, documents: Documents) -> None:
         self._settings, self._documents = settings, documents
         self._grid = Grid.from_dict(documents("grid"))
         self._names = list(map(harmless, settings.actions))
@@ -167,7 +167,7 @@ class Targeting:
         summary = self._monitor.summary(node)
         policy = None
         if node:
-            rule = Policy.of(
+            rule = MonitoredRule.of(
                 node, settings.actions, grid=self._grid, names=self._names, reading=settings
             )
             policy = replace(rule, outcomes=summary.outcomes)

@@ -10,7 +10,7 @@ from optpolicy.policies.fitted.rule import Rule
 
 
 @dataclass(frozen=True, repr=False)
-class Policy(Rule):
+class MonitoredRule(Rule):
     """The recommended rule, with each outcome's `estimate`, `interval` and `lift` under it."""
 
     outcomes: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)
@@ -25,7 +25,7 @@ class Status(Progress):
     cap or an unknown outcome.
     """
 
-    policy: Policy | None
+    policy: MonitoredRule | None
     summary: Summary
     splits: dict[str, str]
     remaining_samples: int

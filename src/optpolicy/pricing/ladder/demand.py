@@ -33,7 +33,7 @@ class _Buyers(Strict):
         return [] if self.up_to is None else [self.up_to]
 
 
-class Logit(_Buyers):
+class LogitBuyers(_Buyers):
     """They buy at the price p with probability expit((midpoint − p)/width)."""
 
     kind: Literal["logit"]
@@ -44,7 +44,7 @@ class Logit(_Buyers):
         return expit((self.midpoint - prices) / self.width)
 
 
-class Points(_Buyers):
+class TabulatedBuyers(_Buyers):
     """They buy at these `rates`. Between the prices, the rate changes by a constant factor."""
 
     kind: Literal["points"]
@@ -76,7 +76,7 @@ def _as_list(demand: Any) -> Any:
 
 
 Demand = Annotated[
-    list[Annotated[Logit | Points, Field(discriminator="kind")]],
+    list[Annotated[LogitBuyers | TabulatedBuyers, Field(discriminator="kind")]],
     BeforeValidator(_as_list),
     Field(min_length=1, max_length=100),
 ]

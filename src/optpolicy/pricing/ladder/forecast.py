@@ -50,7 +50,7 @@ class Sales:
         return Sales(np.insert(self.prices, place, price), counts, sales, score, precision)
 
 
-class Posterior:
+class DemandPosterior:
     """The mean, `logs`, and the `covariance` of log D at the prices."""
 
     def __init__(self, seen: Sales, cost: float) -> None:
@@ -65,14 +65,14 @@ class Posterior:
         rates = rates.clip(_LEAST_RATE, _MOST_RATE)
         return Forecast(rates, self.covariance * np.outer(rates, rates), np.ones(len(rates)))
 
-    def given(self, prices: FloatArray, counts: FloatArray, sales: FloatArray) -> "Posterior":
+    def given(self, prices: FloatArray, counts: FloatArray, sales: FloatArray) -> "DemandPosterior":
         """Return the posterior after a batch at any prices. log D is straight between its own."""
         seen = self.seen
         blend = np.array([np.interp(prices, seen.prices, each) for each in np.eye(len(self.logs))])
         score, precision = self._laplace(blend.T, counts, sales)
         own = prices[:, None] == seen.prices
         totals = seen.counts + counts @ own, seen.sales + sales @ own, seen.score + score
-        return Posterior(Sales(seen.prices, *totals, seen.precision + precision), self._cost)
+        return DemandPosterior(Sales(seen.prices, *totals, seen.precision + precision), self._cost)
 
     def _laplace(
         self, blend: FloatArray, counts: FloatArray, sales: FloatArray

@@ -10,7 +10,7 @@ from pydantic import Field, StrictInt, model_validator
 from optpolicy.bandits.learner import Batch
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.validation import validate
-from optpolicy.pricing.ladder.demand import Demand, Points
+from optpolicy.pricing.ladder.demand import Demand, TabulatedBuyers
 from optpolicy.pricing.ladder.learner import Posting
 from optpolicy.pricing.ladder.question import Question
 from optpolicy.tables.options import Name
@@ -35,7 +35,9 @@ class PriceTestInstance(Question):
         if set(self.demands) != set(self.segments) or (self.demand is None) != bool(self.segments):
             raise ValueError("give demand or, with segments, demands: one for each, by name")
         ends = self.price_range or self.prices or ()
-        for each in (each for curve in self._curves for each in curve if isinstance(each, Points)):
+        for each in (
+            each for curve in self._curves for each in curve if isinstance(each, TabulatedBuyers)
+        ):
             if each.prices[0] > min(ends) or each.prices[-1] < max(ends):
                 raise ValueError(f"demand must give rates from {min(ends):g} to {max(ends):g}")
         if self.rates(self.allowed).max() > 1 + _ROUNDING:

@@ -13,7 +13,7 @@ from optpolicy.bandits.learner import Batch
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
 from optpolicy.pricing.ladder.question import Question
-from optpolicy.pricing.ladder.rungs import Ladder
+from optpolicy.pricing.ladder.rungs import PriceLadder
 from optpolicy.pricing.ladder.segment import Segment
 
 _CUSTOMERS_PER_RUNG, _FIRST_BATCH = 32, 500  # the least batch is the lesser, in each segment
@@ -44,7 +44,7 @@ class LadderLearner:
     """
 
     def __init__(self, question: Question, *, delta: float, epsilon: float) -> None:
-        self.question, self.ladder = question, Ladder.of(question, epsilon)
+        self.question, self.ladder = question, PriceLadder.of(question, epsilon)
         count = len(question.segments) or 1
         self.segments = [
             Segment(self.ladder, epsilon, delta / count, probing=question.guard != 1)

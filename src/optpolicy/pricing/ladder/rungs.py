@@ -57,7 +57,7 @@ class Ticks:
 
 
 @dataclass(frozen=True, eq=False)
-class Ladder:
+class PriceLadder:
     """Increasing `prices`, the rungs. Rung k stands for the allowed prices up to `tops[k]`.
 
     A price must be within the share `epsilon` of the best rung. A range's rungs lie on `ticks`.
@@ -70,7 +70,7 @@ class Ladder:
     ticks: Ticks | None = None
 
     @classmethod
-    def of(cls, question: Question, epsilon: float) -> "Ladder":
+    def of(cls, question: Question, epsilon: float) -> "PriceLadder":
         """Return a list as it is, or round prices over a range, at most √η apart in log margin."""
         if not LEAST_EPSILON <= epsilon < 1:
             raise InputError(
@@ -113,7 +113,7 @@ class Ladder:
 
 def check_guard(question: Question, epsilon: float) -> None:
     """Refuse a bound on the loss over the whole range that no ladder can give."""
-    ladder, most = Ladder.of(question, epsilon), question.most_lost(epsilon)
+    ladder, most = PriceLadder.of(question, epsilon), question.most_lost(epsilon)
     if len(ladder.prices) == MAX_RUNGS and ladder.widened(ladder.epsilon) > most:
         raise InputError(
             f"Losing at most {most:g} of the best profit over this whole range needs more than "

@@ -12,8 +12,8 @@ from optpolicy.bandits.betting.duels import LEVEL_RATIO, Bets, Draws, Duels
 from optpolicy.bandits.betting.sequences import rate_limits
 from optpolicy.bandits.betting.steering import steer
 from optpolicy.common.arrays import FloatArray
-from optpolicy.pricing.ladder.forecast import Posterior, Sales
-from optpolicy.pricing.ladder.rungs import Ladder, tolerance
+from optpolicy.pricing.ladder.forecast import DemandPosterior, Sales
+from optpolicy.pricing.ladder.rungs import PriceLadder, tolerance
 
 _SALES_BEFORE_BETS = 50  # a forecast from fewer loses more wealth than it wins
 _MOST_TOLERANCE = 3.0  # a loss of 95%, beyond which a bound says nothing
@@ -28,14 +28,14 @@ class Segment:
     best rung of the ladder. The segment is `finished` once it has refuted the added prices too.
     """
 
-    def __init__(self, ladder: Ladder, epsilon: float, delta: float, *, probing: bool) -> None:
+    def __init__(self, ladder: PriceLadder, epsilon: float, delta: float, *, probing: bool) -> None:
         self.ladder, self._epsilon, self._delta = ladder, epsilon, delta
         self._most_prices = len(ladder.prices) * (2 if probing and not ladder.complete else 1)
         eta = tolerance(ladder.epsilon)
         count = max(math.ceil(math.log(_MOST_TOLERANCE / eta, LEVEL_RATIO)), 1)
         levels = np.append(ladder.epsilon, -np.expm1(-eta * LEVEL_RATIO ** np.arange(1, count)))
         self.duels = Duels(ladder.margins, levels, delta, relative=True)
-        self._take(Posterior(Sales.none(ladder.prices), ladder.cost))
+        self._take(DemandPosterior(Sales.none(ladder.prices), ladder.cost))
 
     @property
     def seen(self) -> Sales:
@@ -92,7 +92,7 @@ class Segment:
         """Take one more price, as a candidate and as a rival."""
         place = int(np.searchsorted(self.prices, price))
         self.duels.insert(place, price - self.ladder.cost)
-        self._take(Posterior(self.seen.with_price(place, price), self.ladder.cost))
+        self._take(DemandPosterior(self.seen.with_price(place, price), self.ladder.cost))
 
     def limits(self) -> FloatArray:
         """Return limits [2, prices] on the mean purchase rate of those who got each price."""
@@ -106,9 +106,9 @@ class Segment:
         """Go on from a `state`."""
         self.duels.restore(state)
         seen = Sales(*(state[each.name] for each in fields(Sales)))
-        self._take(Posterior(seen, self.ladder.cost))
+        self._take(DemandPosterior(seen, self.ladder.cost))
 
-    def _take(self, posterior: Posterior) -> None:
+    def _take(self, posterior: DemandPosterior) -> None:
         """Derive all else. Of certified prices, the one tried most stays once everyone gets it."""
         self.posterior, duels = posterior, self.duels
         self.forecast = posterior.forecast()

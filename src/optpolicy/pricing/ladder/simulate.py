@@ -13,7 +13,7 @@ from optpolicy.common.registry import resolve
 from optpolicy.pricing.ladder.instances import PriceTestInstance, parse_price_test
 from optpolicy.pricing.ladder.learner import LadderLearner
 from optpolicy.pricing.ladder.registry import LEARNERS
-from optpolicy.pricing.ladder.rungs import Ladder, check_guard
+from optpolicy.pricing.ladder.rungs import PriceLadder, check_guard
 
 _SLACK = 1 + 1e-9  # for rounding, where a curve is flat
 
@@ -61,14 +61,14 @@ def customers_needed(
 
 def against_ladder(run: Run, instance: PriceTestInstance, epsilon: float) -> dict[str, Any]:
     """Return a run's `ladder_gap`, and `wrong_on_ladder`: whether its certificate is false."""
-    ladder = Ladder.of(instance, epsilon)
+    ladder = PriceLadder.of(instance, epsilon)
     gap = instance.gap(run.recommendation, ladder.prices)
     return {"ladder_gap": gap, "wrong_on_ladder": run.stopped and exceeds(gap, ladder.epsilon, 1)}
 
 
 def warnings(instance: PriceTestInstance, epsilon: float) -> Iterator[str]:
     """Yield what the true demand does to the guarantee."""
-    ladder, rates = Ladder.of(instance, epsilon), instance.rates(instance.allowed)
+    ladder, rates = PriceLadder.of(instance, epsilon), instance.rates(instance.allowed)
     if not instance.best_profit:
         yield "Nobody buys at any price, so no price can be certified."
         return

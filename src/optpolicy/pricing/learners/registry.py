@@ -3,7 +3,7 @@
 LEARNERS = {
     "posterior": "optpolicy.pricing.learners.posterior:Posterior",
     "thompson": "optpolicy.pricing.learners.thompson:Thompson",
-    "tracking": "optpolicy.pricing.learners.tracking:Tracking",
-    "uniform": "optpolicy.pricing.learners.uniform:Uniform",
+    "tracking": "optpolicy.pricing.learners.tracking:PriceTracking",
+    "uniform": "optpolicy.pricing.learners.uniform:UniformPrices",
     "discretised": "optpolicy.pricing.learners.discretised:Discretised",
 }

@@ -6,7 +6,7 @@ from optpolicy.pricing.learners.allocation import doubts, plan
 from optpolicy.pricing.menu import Offer
 
 
-class Tracking(LinearLearner):
+class PriceTracking(LinearLearner):
     """Steers the samples towards the design that is best for the estimated gaps.
 
     Every batch weighs every action of a grid against every rival on it.

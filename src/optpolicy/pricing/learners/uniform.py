@@ -6,7 +6,7 @@ from optpolicy.pricing.learner import LinearLearner
 from optpolicy.pricing.menu import Offer
 
 
-class Uniform(LinearLearner):
+class UniformPrices(LinearLearner):
     """Plays every action of a grid equally often."""
 
     def offer(self, size: int) -> Offer:

@@ -1,4 +1,4 @@
-"""The winnings of every bet on every rule, kept by context and action.
+"""The e-processes: the log wealth of every bet on every rule, kept by context and action.
 
 Outcomes are on the unit scale. With a centre m, a unit that got action A with probability p has
 e = (y − m)/p. A rule wins λm + log(1 + λe) upwards and −λm + log(1 − λe) downwards if it would have
@@ -47,8 +47,8 @@ class Units:
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
-    """`totals` is [rows of `contexts`, quantities, UP and DOWN, bets, actions]; `stakes` is Σλ.
+class Wealth:
+    """`totals` is [rows of `contexts`, quantities, UP and DOWN, bets, actions]; `bet_sums` is Σλ.
 
     `sums` and `known` give each outcome's plain mean.
     """
@@ -57,13 +57,13 @@ class Ledger:
     samples: int
     contexts: Contexts
     totals: FloatArray
-    stakes: FloatArray
+    bet_sums: FloatArray
     sums: FloatArray
     known: FloatArray
 
     @classmethod
-    def empty(cls, policies: RuleClass, outcomes: int, leaders: int) -> "Ledger":
-        """Return the ledger of no units."""
+    def empty(cls, policies: RuleClass, outcomes: int, leaders: int) -> "Wealth":
+        """Return the wealth of no units."""
         contexts = np.zeros((0, len(policies.grid.covariates)), np.int32)
         totals = np.zeros((0, outcomes + leaders, 2, BETS, policies.actions))
         return cls(policies, 0, contexts, totals, np.zeros(BETS), *np.zeros((2, outcomes)))
@@ -78,25 +78,25 @@ class Ledger:
         """The rule with the highest estimated reward."""
         return self.policies.argmax(self.contexts, self.totals[:, REWARD, UP, -1])
 
-    def plus(self, units: Units, centres: FloatArray, leaders: Sequence[Node]) -> "Ledger":
+    def plus(self, units: Units, centres: FloatArray, leaders: Sequence[Node]) -> "Wealth":
         """Add units, given centres and leaders that were chosen without them."""
         sizes, count = bets(self.policies.actions, units.floor), len(units.actions)
-        contexts, totals = _winnings(units, centres, sizes, self.policies.actions)
+        contexts, totals = _log_wealth(units, centres, sizes, self.policies.actions)
         gains = [against(totals[:, REWARD], leader.predict(contexts)) for leader in leaders]
         totals = np.concatenate([totals, np.stack(gains, axis=1)], axis=1)
         tally = Tally(self.contexts, self.totals).plus(contexts, totals, self.policies)
-        return Ledger(
+        return Wealth(
             self.policies,
             self.samples + count,
             tally.contexts,
             tally.totals,
-            self.stakes + count * sizes,
+            self.bet_sums + count * sizes,
             self.sums + np.nansum(units.outcomes, axis=0),
             self.known + np.isfinite(units.outcomes).sum(axis=0),
         )
 
     def of(self, rule: Node, over: int | None = None) -> FloatArray:
-        """Return the winnings [quantities, 2, bets] on a rule, or on its lift `over` an arm."""
+        """Return the log wealth [quantities, 2, bets] on a rule, or on its lift `over` an arm."""
         choices, rows = rule.predict(self.contexts), np.arange(len(self.contexts))
         own = self.totals[rows, ..., choices]
         if over is None:
@@ -104,26 +104,26 @@ class Ledger:
         return (own + self.totals[:, :, ::-1, :, over])[choices != over].sum(axis=0)
 
     def listed(self, quantities: Sequence[int]) -> FloatArray:
-        """Return the winnings [quantities, rules, 2, bets], in the order of the class's pairs."""
+        """Return the log wealth [quantities, rules, 2, bets], in the order of the class's pairs."""
         totals = np.moveaxis(self.totals[:, list(quantities)], -1, 1)
         pieces = self.policies.pieces(self.policies.histogram(self.contexts, totals))
         first, second = self.policies.pairs().T
         return (pieces[first] + pieces[second]).swapaxes(0, 1)
 
-    def estimate(self, winnings: FloatArray) -> FloatArray:
-        """Return the mean that winnings [..., 2, bets] suggest. The least bet is nearly linear."""
-        return (winnings[..., UP, -1] - winnings[..., DOWN, -1]) / (2 * self.stakes[-1] or 1)
+    def estimate(self, log_wealth: FloatArray) -> FloatArray:
+        """Return the mean that log wealth [..., 2, bets] implies by its least, near-linear bet."""
+        return (log_wealth[..., UP, -1] - log_wealth[..., DOWN, -1]) / (2 * self.bet_sums[-1] or 1)
 
 
 def against(totals: FloatArray, others: IntArray) -> FloatArray:
-    """Turn winnings [rows, 2, bets, actions] into those on each action less the row's other."""
+    """Turn log wealth [rows, 2, bets, actions] into that on each action less the row's other."""
     rows = np.arange(len(others))
     differences = totals + totals[rows, ::-1, :, others][..., None]
     differences[rows, ..., others] = 0
     return differences
 
 
-def _winnings(
+def _log_wealth(
     units: Units, centres: FloatArray, sizes: FloatArray, actions: int
 ) -> tuple[Contexts, FloatArray]:
     """Return contexts, which may repeat, and their totals [rows, outcomes, 2, bets, actions]."""
