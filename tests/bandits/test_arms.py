@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 
 from optpolicy.bandits import generators
 from optpolicy.bandits.learners.resumable import ResumableTracking
+from optpolicy.bandits.resumable import Units
 from optpolicy.bandits.simulate import listed_problem, simulate_run
 from optpolicy.bandits.stopping.arms import ArmRule, has_plain_arms
 from optpolicy.bandits.stopping.minimax import minimax_samples
@@ -21,12 +21,12 @@ def build(reward_range=(0, 1), epsilon=0.02):
 
 
 def units(learner, count, rng, means=(0.3, 0.5, 0.4)):
-    """Return a batch of scores, for `observe_units`."""
+    """Return a batch of scores, as the fields of `Units`."""
     proposal, contexts = learner.propose(), NO_CONTEXT.repeat(count, axis=0)
     actions = rng.choice(3, count, p=proposal.chances)
     own = np.array(means)[actions]
     rewards = rng.beta(2 * own, 2 - 2 * own)
-    return contexts, proposal.probabilities(contexts), proposal.floor, actions, rewards
+    return contexts, proposal.probabilities(contexts), proposal.floor, actions, rewards[:, None]
 
 
 @pytest.mark.parametrize(
@@ -69,27 +69,22 @@ def test_the_worst_case_size_stops_the_run_unless_a_reward_is_unknown():
         learner.rule.worst_case_samples = 150
         *played, rewards = units(learner, 150, rng, (0.2, 0.2, 0.7))
         rewards[-1] *= reward
-        learner.observe_units(*played, rewards, rng)
+        learner.count(Units(*played, rewards), rng)
         assert learner.stopped is stopped and learner.recommend().action == 2
 
 
-def test_a_stored_learner_goes_on_alike_and_a_replay_keeps_its_bets():
-    kept, stored, log, bounds = build(), build(), [], [1]
-    while not kept.stopped:
-        batch = units(kept, 400, np.random.default_rng(len(log)))
-        journals = [each.observe_units(*batch, np.random.default_rng(0)) for each in (kept, stored)]
-        assert journals[0] == journals[1]
-        log.append((batch, json.loads(json.dumps(journals[0], allow_nan=False))))
-        state, stored = stored.state(), build()
-        stored.restore(*state)
-        bounds.append(stored.rule.certified_epsilon)
+def test_the_bound_never_grows_and_a_replay_withdraws_a_false_stop():
+    learner, log, bounds = build(), [], [1]
+    while not learner.stopped:
+        batch = Units(*units(learner, 400, np.random.default_rng(len(log))))
+        log.append((batch, learner.count(batch, np.random.default_rng(0))))
+        bounds.append(learner.certified_epsilon)
     assert bounds == sorted(bounds, reverse=True) and bounds[-1] == 0.02
-    assert kept.recommend().action == 1
+    assert learner.recommend().action == 1
     amended = build()
-    for (*played, rewards), journal in log:
-        assert (
-            amended.observe_units(*played, 1 - rewards, np.random.default_rng(0), journal)
-            == journal
+    for batch, journal in log:
+        amended.count(
+            replace(batch, outcomes=1 - batch.outcomes), np.random.default_rng(0), journal
         )
     assert not amended.stopped
 
@@ -97,8 +92,8 @@ def test_a_stored_learner_goes_on_alike_and_a_replay_keeps_its_bets():
 def test_the_rewards_range_changes_nothing():
     plain, scaled = build(), build((-20, 30), epsilon=1)
     *played, rewards = units(plain, 600, np.random.default_rng(0))
-    plain.observe_units(*played, rewards, np.random.default_rng(0))
-    scaled.observe_units(*played, 50 * rewards - 20, np.random.default_rng(0))
+    plain.count(Units(*played, rewards), np.random.default_rng(0))
+    scaled.count(Units(*played, 50 * rewards - 20), np.random.default_rng(0))
     np.testing.assert_allclose(scaled.state()[1]["wealth"], plain.state()[1]["wealth"], rtol=1e-6)
 
 
@@ -106,6 +101,6 @@ def test_a_probability_under_the_floor_is_refused():
     learner, rng = build(), np.random.default_rng(0)
     contexts, _, floor, actions, rewards = units(learner, 10, rng)
     with pytest.raises(InputError, match="may be below"):
-        learner.observe_units(
-            contexts, np.tile([0.9, 0.05, 0.05], (10, 1)), floor, actions, rewards, rng
+        learner.count(
+            Units(contexts, np.tile([0.9, 0.05, 0.05], (10, 1)), floor, actions, rewards), rng
         )

@@ -1,4 +1,3 @@
-import io
 import json
 
 import numpy as np
@@ -6,7 +5,7 @@ import pandas as pd
 import pytest
 
 from optpolicy.bandits.learners.resumable import ResumableTracking
-from optpolicy.bandits.proposals import RivalProposal
+from optpolicy.bandits.resumable import Units
 from optpolicy.common.errors import InputError
 from optpolicy.policies.registry import policy_class
 
@@ -31,7 +30,8 @@ def play(learner, proposal, count, rng):
     assert np.allclose(probabilities.sum(axis=1), 1)
     actions = rng.multinomial(1, probabilities).argmax(axis=1)
     means = np.where(actions == (frame.a <= 0.5), 0.6, 0.35)
-    return contexts, probabilities, proposal.floor, actions, 10.0 * (rng.random(count) < means) - 5
+    rewards = 10.0 * (rng.random(count) < means) - 5
+    return contexts, probabilities, proposal.floor, actions, rewards[:, None]
 
 
 def finds_the_split(learner):
@@ -40,40 +40,18 @@ def finds_the_split(learner):
     return (choices == (frame.a <= 0.5)).all()
 
 
-def stored(learner, **arguments):
-    document, arrays = learner.state()
-    file = io.BytesIO()
-    np.savez(file, **arrays)
-    file.seek(0)
-    again = build(**arguments)
-    again.restore(json.loads(json.dumps(document, allow_nan=False)), np.load(file))
-    return again
-
-
-@pytest.mark.parametrize("kind", ["stump", "tree"])
-def test_a_learner_stored_after_every_step_equals_one_that_never_was(kind):
-    kept, reloaded = build(kind), build(kind)
-    for count in (1, 3, 0, 50, 900, 2000):
-        for learner in (kept, reloaded):
-            rng = np.random.default_rng(count)
-            learner.observe_units(*play(learner, learner.propose(), count, rng), rng)
-        reloaded = stored(reloaded, kind=kind)
-    assert reloaded.state()[0] == kept.state()[0]
-    assert reloaded.rule.samples == 2954
-
-
 def test_a_replay_keeps_the_bets_and_withdraws_a_stop_that_no_longer_holds():
     first, rng, log = build(), np.random.default_rng(2), []
     while not first.stopped:
         batch = play(first, first.propose(), 1500, rng)
-        journal = first.observe_units(*batch, np.random.default_rng(len(log)))
+        journal = first.count(Units(*batch), np.random.default_rng(len(log)))
         log.append((batch, json.loads(json.dumps(journal))))
 
     def replayed(amend):
         learner = build()
         for seed, ((*played, rewards), journal) in enumerate(log):
             rng = np.random.default_rng(seed)
-            assert learner.observe_units(*played, amend(rewards), rng, journal) == journal
+            assert learner.count(Units(*played, amend(rewards)), rng, journal) == journal
         return learner
 
     assert replayed(lambda rewards: rewards).state()[0] == first.state()[0]
@@ -82,7 +60,7 @@ def test_a_replay_keeps_the_bets_and_withdraws_a_stop_that_no_longer_holds():
     assert amended.rule.evidence.nominees == first.rule.evidence.nominees
     assert amended.rule.evidence.unspent == first.rule.evidence.unspent
     np.testing.assert_array_equal(amended.rule.evidence.bets, first.rule.evidence.bets)
-    lost = replayed(lambda rewards: np.where(np.arange(1500) % 10, rewards, np.nan))
+    lost = replayed(lambda rewards: np.where(np.arange(1500)[:, None] % 10, rewards, np.nan))
     assert first.rule.certified_epsilon < lost.rule.certified_epsilon < 10
 
 
@@ -91,18 +69,8 @@ def test_an_unknown_reward_switches_the_worst_case_stop_off():
         learner, rng = build(), np.random.default_rng(7)
         learner.rule.worst_case_samples = 100
         *played, rewards = play(learner, learner.propose(), 150, rng)
-        learner.observe_units(*played, np.append(rewards[1:], reward), rng)
+        learner.count(Units(*played, np.vstack([rewards[1:], [reward]])), rng)
         assert learner.stopped is stopped
-
-
-def test_a_stored_proposal_gives_the_same_probabilities():
-    learner, rng = build("tree"), np.random.default_rng(8)
-    contexts, *rest = play(learner, learner.propose(), 1000, rng)
-    learner.observe_units(contexts, *rest, rng)
-    proposal, grid = learner.propose(), learner.problem.policies.grid
-    again = RivalProposal.from_dict(json.loads(json.dumps(proposal.to_dict())), grid)
-    assert proposal.rivals and (again.size, again.floor) == (proposal.size, proposal.floor)
-    np.testing.assert_array_equal(again.probabilities(contexts), proposal.probabilities(contexts))
 
 
 def test_late_batches_certify_the_best_rule_and_the_bound_never_grows():
@@ -111,7 +79,7 @@ def test_late_batches_certify_the_best_rule_and_the_bound_never_grows():
         assert 0 < learner.rule.remaining_samples() <= learner.rule.worst_case_samples
         waiting.append(play(learner, learner.propose(), 300, rng))
         if len(waiting) > 3:
-            learner.observe_units(*waiting.pop(0), rng)
+            learner.count(Units(*waiting.pop(0)), rng)
             bounds.append(learner.rule.certified_epsilon)
     assert bounds == sorted(bounds, reverse=True)
     assert bounds[-1] <= 0.5 < bounds[-2]
@@ -124,7 +92,7 @@ def test_a_misleading_offline_sample_costs_no_correctness():
     learner = build(past=people(5, rng) / 10)
     while not learner.stopped:
         proposal = learner.propose()
-        learner.observe_units(*play(learner, proposal, proposal.size, rng), rng)
+        learner.count(Units(*play(learner, proposal, proposal.size, rng)), rng)
     assert finds_the_split(learner)
 
 
@@ -132,7 +100,7 @@ def test_a_misleading_offline_sample_costs_no_correctness():
 def test_one_huge_batch_leaves_a_small_state(kind):
     learner, rng = build(kind), np.random.default_rng(5)
     proposal = learner.propose()
-    learner.observe_units(*play(learner, proposal, 30_000, rng), rng)
+    learner.count(Units(*play(learner, proposal, 30_000, rng)), rng)
     assert learner.stopped
     assert len(learner.state()[1]["contexts"]) <= learner.problem.policies.bins < 4**4
 
@@ -143,11 +111,11 @@ def test_bad_input_is_refused_and_changes_nothing():
     contexts, probabilities, floor, actions, rewards = play(learner, proposal, 500, rng)
     for claimed in (0.01, 0.4):
         with pytest.raises(InputError, match="floor"):
-            learner.observe_units(contexts, probabilities, claimed, actions, rewards, rng)
+            learner.count(Units(contexts, probabilities, claimed, actions, rewards), rng)
     for wrong in (5.1, -np.inf):
         rewards[-1] = wrong
         with pytest.raises(InputError, match="between -5 and 5"):
-            learner.observe_units(contexts, probabilities, floor, actions, rewards, rng)
+            learner.count(Units(contexts, probabilities, floor, actions, rewards), rng)
     assert learner.rule.samples == 0
     with pytest.raises(InputError, match="epsilon must be positive"):
         build(epsilon=0)

@@ -153,7 +153,7 @@ def test_outstanding_batches_are_counted_once_they_are_complete(outstanding, exp
 def test_reading_and_refused_commands_do_not_migrate(outstanding, tmp_path):
     experiment, rewards, _ = outstanding
     stored = experiment.path.read_bytes()
-    low, high = experiment.status().policy.outcomes["reward"]["interval"]
+    low, high = experiment.status().policy.outcomes["reward"].interval
     assert -2 < low < 6.075 < high <= 8  # the mean under the planted rule
     experiment.export()
     with pytest.raises(InputError, match="outside the range"):

@@ -128,10 +128,12 @@ def test_an_amendment_is_replayed_with_the_same_choices_and_can_withdraw_a_stop(
     assert pd.to_datetime(log["amended_at:reward"]).notna().tolist() == changed.tolist()
     assert not experiment.record(rewards, amend=True).withdrawn
     again = experiment.status()
-    assert (again.history, again.policy, again.summary) == (
+    assert (again.history, again.policy, again.arms, again.best_rule, again.outcomes) == (
         stopped.history,
         stopped.policy,
-        stopped.summary,
+        stopped.arms,
+        stopped.best_rule,
+        stopped.outcomes,
     )
     assert stored(experiment, "SELECT count(*) FROM amendments") == [(2 * changed.sum(),)]
 
@@ -144,7 +146,7 @@ def test_an_amendment_takes_the_place_of_a_default_and_repeats_change_nothing(sh
     assert experiment.record(rewards, amend=True).amended == rewards["reward"].sum()
     status, content = experiment.status(), experiment.path.read_bytes()
     assert status.defaulted == 600 - rewards["reward"].sum()
-    assert status.summary.arms["long"]["reward"]["estimate"] > 0.3
+    assert status.arms["long"]["reward"].estimate > 0.3
     assert "came after" in str(before) and "came after" not in str(status)
     assert experiment.record(rewards, amend=True).repeated == 600
     assert experiment.path.read_bytes() == content

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from optpolicy import Experiment, InputError
-from optpolicy.live.store import log as store_log
+from optpolicy.live.store import batches as store_batches
 
 FORK = multiprocessing.get_context("fork")
 
@@ -29,7 +29,7 @@ def later(monkeypatch):
         class Clock:
             now = staticmethod(lambda zone: datetime.now(zone) + timedelta(**span))
 
-        monkeypatch.setattr(store_log, "datetime", Clock)
+        monkeypatch.setattr(store_batches, "datetime", Clock)
 
     return travel
 
@@ -148,7 +148,7 @@ def test_a_lost_reward_counts_at_its_worst_until_it_turns_up(shop):
     assert "counts at its worst: 2." in str(status)
     assert lost.record(rewards).recorded == 2
     assert lost.status().unknown == 0
-    assert lost.status().summary.arms != status.summary.arms
+    assert lost.status().arms != status.arms
     assert lost.export().equals(told.export())
 
 
@@ -166,8 +166,8 @@ def test_unknown_rewards_never_certify_more_than_any_values_of_theirs(shop):
         known = experiment.status()
         assert known.unknown == 0
         gains.append(cautious.certified_epsilon - known.certified_epsilon)
-        low, high = cautious.summary.arms["long"]["reward"]["interval"]
-        assert all(low <= end <= high for end in known.summary.arms["long"]["reward"]["interval"])
+        low, high = cautious.arms["long"]["reward"].interval
+        assert all(low <= end <= high for end in known.arms["long"]["reward"].interval)
     assert min(gains) > -1e-12 and max(gains) > 1e-4
 
 

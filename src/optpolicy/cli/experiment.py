@@ -9,8 +9,7 @@ from pydantic import create_model
 import optpolicy
 from optpolicy.cli.flags import PER_TABLE, with_flags
 from optpolicy.cli.options import Json, show
-from optpolicy.live.pricing.settings import PriceSettings
-from optpolicy.live.settings import Closing, RuleSettings
+from optpolicy.live.settings import Closing, PriceSettings, RuleSettings
 
 app = typer.Typer(
     help="Run a real experiment until its best rule or price is known.", no_args_is_help=True

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from optpolicy.bandits.resumable import StoredProposal
 from optpolicy.common.arrays import FloatArray
 from optpolicy.live.batches import end_batch, end_due_batch, shifted
+from optpolicy.live.driver import ACTIONS, Driver
 from optpolicy.live.ids import logged_ids, spellings
 from optpolicy.live.inputs import read_ids, refuse
-from optpolicy.live.kind import Plan
-from optpolicy.live.learning import ACTIONS, Driver, stream
 from optpolicy.live.single import read_unit
-from optpolicy.live.store.log import Log, LoggedBatch
+from optpolicy.live.store.batches import LoggedBatch
+from optpolicy.live.store.log import Log
 from optpolicy.policies.base import Contexts
 from optpolicy.tables.reader import Reader
 
@@ -25,8 +26,9 @@ _LEAST_CAPACITY = 100
 _GROWTH = 0.1
 
 
-def assign_units(log: Log, reader: Reader) -> pd.DataFrame:
+def assign_units(driver: Driver, reader: Reader) -> pd.DataFrame:
     """Return each row's id, action and probability. The new ids make up one batch."""
+    log = driver.log
     typed, covariates = read_ids(reader.table), log.layout.grid.read(reader)
     ids = logged_ids(log, reader.table, typed)
     if not ids.is_unique:
@@ -38,23 +40,26 @@ def assign_units(log: Log, reader: Reader) -> pd.DataFrame:
     # Sorted, so that the order of a file's rows changes no action.
     new = ids.drop(found.index).drop_duplicates().sort_values()
     if len(new):
-        _add_batch(log, new.tolist(), covariates.loc[new.index])
+        _add_batch(driver, new.tolist(), covariates.loc[new.index])
         found = log.find(ids.tolist(), columns)
     return pd.DataFrame({"id": typed.array, **given(log, found.sort_index())})
 
 
-def assign_unit(log: Log, unit: Mapping[str, Any]) -> Any:
+def assign_unit(driver: Driver, unit: Mapping[str, Any]) -> Any:
     """Return one unit's action. A new id joins the open batch."""
-    layout = log.layout
-    typed, values = read_unit(unit, layout.grid, log.settings)
+    log, layout = driver.log, driver.log.layout
+    typed, values = read_unit(unit, layout.grid, driver.settings)
     for name in spellings(typed):
-        if (action := log.value("SELECT action FROM units WHERE id = ?", name)) is not None:
+        if (action := log.action_of(name)) is not None:
             break
     else:
-        batch = end_due_batch(log) or _open_next(log)
+        batch = end_due_batch(log, driver.settings.batch_hours) or _open_next(driver)
         bins = [each.bin(value) for each, value in zip(layout.grid.covariates, values, strict=True)]
-        rng = stream(log, batch.batch, ACTIONS, batch.units)
-        (action,), (chances,) = _draw(log, log.plan(batch.batch), np.array([bins], np.int32), rng)
+        proposal, rng = (
+            driver.proposal(batch.batch),
+            driver.stream(batch.batch, ACTIONS, batch.units),
+        )
+        (action,), (chances,) = _draw(driver, proposal, np.array([bins], np.int32), rng)
         log.add_units(batch.batch, [(name, action.item(), *chances.tolist(), *values)])
     return layout.labels[action] if layout.labels else float(action)
 
@@ -71,32 +76,35 @@ def given(log: Log, units: pd.DataFrame) -> dict[str, NDArray[Any]]:
     }
 
 
-def _add_batch(log: Log, ids: list[str], covariates: pd.DataFrame) -> None:
-    end_batch(log)
-    plan, contexts = Driver.resume(log).kind.plan(), log.layout.grid.encode(covariates)
-    batch = log.begin_batch(plan)
-    actions, chances = _draw(log, plan, contexts, stream(log, batch.batch, ACTIONS))
+def _add_batch(driver: Driver, ids: list[str], covariates: pd.DataFrame) -> None:
+    end_batch(log := driver.log)
+    proposal, contexts = driver.resume().propose(), log.layout.grid.encode(covariates)
+    batch = log.batches.begin(proposal.to_dict(), proposal.floor, None)
+    actions, chances = _draw(driver, proposal, contexts, driver.stream(batch.batch, ACTIONS))
     values = [column.tolist() for _, column in covariates.items()]
     log.add_units(
         batch.batch, zip(ids, actions.tolist(), *chances.T.tolist(), *values, strict=True)
     )
-    log.update(batch.batch, shifted=shifted(log, batch, contexts))
+    log.batches.update(batch.batch, shifted=shifted(log, batch, contexts))
 
 
-def _open_next(log: Log) -> LoggedBatch:
-    plan = Driver.resume(log).kind.plan()
-    waiting = log.value("SELECT total(units) FROM batches WHERE batch > ?", log.counted)
-    advised = max(int(plan.size), _LEAST_CAPACITY, int(_GROWTH * waiting))
-    return log.begin_batch(plan, log.settings.batch_size or advised)
+def _open_next(driver: Driver) -> LoggedBatch:
+    log, proposal = driver.log, driver.resume().propose()
+    waiting = log.size - log.counts.samples
+    advised = max(int(proposal.size), _LEAST_CAPACITY, int(_GROWTH * waiting))
+    return log.batches.begin(
+        proposal.to_dict(), proposal.floor, driver.settings.batch_size or advised
+    )
 
 
 def _draw(
-    log: Log, plan: Plan, contexts: Contexts, rng: np.random.Generator
+    driver: Driver, proposal: StoredProposal, bins: Contexts, rng: np.random.Generator
 ) -> tuple[NDArray[Any], FloatArray]:
     """Return the units' actions, and the probabilities that the log keeps."""
-    chances = plan.probabilities(contexts)
+    kind = driver.kind
+    chances = proposal.probabilities(kind.contexts(bins))
     ends = chances.cumsum(axis=1)
     # Scaled, so that rounding never draws a last action whose probability is 0.
-    drawn = (ends[:, :-1] <= rng.random((len(contexts), 1)) * ends[:, -1:]).sum(axis=1)
-    kept = chances if log.layout.labels else np.take_along_axis(chances, drawn[:, None], axis=1)
-    return np.asarray(plan.actions)[drawn], kept
+    drawn = (ends[:, :-1] <= rng.random((len(bins), 1)) * ends[:, -1:]).sum(axis=1)
+    kept = chances if kind.layout.labels else np.take_along_axis(chances, drawn[:, None], axis=1)
+    return kind.actions(proposal, drawn), kept

@@ -2,28 +2,26 @@
 
 import json
 import math
-from collections.abc import Iterable
 from datetime import timedelta
-from typing import Any
 
 import numpy as np
 
 from optpolicy.common.errors import InputError
 from optpolicy.live.settings import Closing
-from optpolicy.live.store.log import Log, LoggedBatch, clock
+from optpolicy.live.store.batches import LoggedBatch, clock
+from optpolicy.live.store.log import Log
 from optpolicy.policies.base import Contexts
 from optpolicy.tables.labels import spell
 from optpolicy.tables.options import EVERY_COLUMN
 
-ROUNDING = 1e-14  # a spreadsheet keeps 15 digits
 _COMPARED_UNITS = 2_000  # enough to see a shift of a tenth, and quick to read
 _LEAST_SHIFT = 0.1  # in a share of units; large batches would make any smaller one significant
 _FALSE_ALARMS = 1e-4  # for each batch, so that even a hundred batches seldom raise one
 
 
-def end_due_batch(log: Log) -> LoggedBatch | None:
-    """End the open batch if it is full or its time is up, and otherwise return it."""
-    batch, oldest = log.open_batch(), clock(timedelta(hours=log.settings.batch_hours))
+def end_due_batch(log: Log, hours: float) -> LoggedBatch | None:
+    """End the open batch if it is full or so many `hours` old, and otherwise return it."""
+    batch, oldest = log.batches.open(), clock(timedelta(hours=hours))
     if batch and (batch.units == batch.capacity or batch.assigned_at <= oldest):
         end_batch(log)
         return None
@@ -32,10 +30,10 @@ def end_due_batch(log: Log) -> LoggedBatch | None:
 
 def end_batch(log: Log) -> None:
     """End the open batch, if there is one."""
-    if batch := log.open_batch():
+    if batch := log.batches.open():
         units = log.units(batch.first_unit, batch.last_unit)
         contexts = log.layout.grid.encode(log.covariates(units))
-        log.update(batch.batch, open=False, shifted=shifted(log, batch, contexts))
+        log.batches.update(batch.batch, open=False, shifted=shifted(log, batch, contexts))
 
 
 def shifted(log: Log, batch: LoggedBatch, contexts: Contexts) -> str | None:
@@ -67,12 +65,11 @@ def close_batches(log: Log, closing: Closing) -> None:
     """Let the defaults stand for the outcomes that the named and the old batches are missing."""
     defaults = _defaults(log, closing)
     for number in closing.close:
-        if number > log.last_batch:
+        if number > log.batches.last:
             raise InputError(f"There is no batch {number}. `status` lists those that are waiting.")
-        _close(log, log.batches("batch = ?", number)[0], defaults)
+        _close(log, log.batches.numbered([number])[0], defaults)
     if closing.close_after is not None:
-        old = "(open OR missing OR unknown) AND last_assigned_at <= ?"
-        for batch in log.batches(old, clock(timedelta(days=closing.close_after))):
+        for batch in log.batches.incomplete(clock(timedelta(days=closing.close_after))):
             _close(log, batch, defaults)
 
 
@@ -81,34 +78,12 @@ def write_off_stragglers(log: Log) -> None:
 
     The clock is that of assignment, so that no later batch's outcomes decide what is written off.
     """
-    allowed = math.ceil(round(log.layout.tolerated * log.size, 6))
-    allowed -= log.value("SELECT total(unknown) FROM counts")
-    ended = log.value("SELECT max(batch) FROM batches WHERE NOT open") or 0
-    for batch in log.batches("batch > ? AND batch < ? AND missing", log.counted, ended):
+    allowed = math.ceil(round(log.layout.tolerated * log.size, 6)) - log.counts.unknown
+    for batch in log.batches.overtaken(log.counts.last):
         allowed -= batch.missing
         if allowed < 0 or not batch.served:
             return
         _close(log, batch, [None] * len(log.layout.outcomes))
-
-
-def count_missing(log: Log, numbers: Iterable[int]) -> None:
-    """Count anew what these batches lack, after a change to their outcomes or defaults."""
-    outcomes = log.columns.outcomes
-    for batch in log.batches("batch IN (SELECT value FROM json_each(?))", json.dumps([*numbers])):
-        tests: dict[str, list[str]] = {"missing": [], "defaulted": [], "unknown": [], "late": []}
-        values: dict[str, Any] = dict(zip(outcomes, batch.stand_ins, strict=False))
-        values |= {"first": batch.first_unit, "last": batch.last_unit, "rounding": ROUNDING}
-        for name in outcomes:
-            fate = "unknown" if values.get(name) is None else "defaulted"
-            tests[fate if batch.stand_ins else "missing"].append(f"{name} IS NULL")
-            if fate == "defaulted":
-                tests["late"].append(f"abs(late_{name} - :{name}) > :rounding * abs(:{name})")
-        totals = ", ".join(f"total({' OR '.join(each) or 0})" for each in tests.values())
-        query = f"SELECT {totals} FROM units WHERE unit BETWEEN :first AND :last"
-        log.update(
-            batch.batch,
-            **dict(zip(tests, log.store.execute(query, values).fetchone(), strict=True)),
-        )
 
 
 def _close(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> None:
@@ -122,8 +97,8 @@ def _close(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> None:
     if batch.open:
         end_batch(log)
     if batch.missing or batch.unknown:
-        log.update(batch.batch, defaults=json.dumps(defaults))
-        count_missing(log, [batch.batch])
+        log.batches.update(batch.batch, defaults=json.dumps(defaults))
+        log.batches.count_missing([batch.batch])
 
 
 def _defaults(log: Log, closing: Closing) -> list[float | None]:

@@ -1,5 +1,6 @@
 """`optpolicy.Experiment`: assign, record, and know when to stop."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -10,23 +11,20 @@ from typing import Any
 import pandas as pd
 
 from optpolicy.common.errors import InputError
+from optpolicy.common.keywords import takes
 from optpolicy.common.user_files import refuse_overwriting, user_path, written
 from optpolicy.common.validation import validate
 from optpolicy.live.assigning import assign_unit, assign_units
 from optpolicy.live.batches import close_batches, end_batch, end_due_batch, write_off_stragglers
+from optpolicy.live.driver import Driver, create, opened
 from optpolicy.live.exporting import export_log
-from optpolicy.live.inputs import caution
-from optpolicy.live.kind import Layout
-from optpolicy.live.kinds import first_documents, new_kind, settings_of
-from optpolicy.live.learning import Driver, count_ready_batches
+from optpolicy.live.kinds import first_documents, kind_of, open_past, settings_of
+from optpolicy.live.layout import Layout
 from optpolicy.live.recording import Receipt, record_outcomes
-from optpolicy.live.settings import Closing
+from optpolicy.live.settings import Closing, PriceSettings, RuleSettings
 from optpolicy.live.standing import read_progress
-from optpolicy.live.store.file import back_up, created, transaction
-from optpolicy.live.store.log import Columns, Log
-from optpolicy.live.store.migration import opened
+from optpolicy.live.store.file import back_up, transaction
 from optpolicy.tables.files import draft_csv
-from optpolicy.tables.labels import listing
 from optpolicy.tables.options import ColumnOptions
 from optpolicy.tables.reader import Reader, Source
 
@@ -51,6 +49,7 @@ class Experiment:
             pass
 
     @classmethod
+    @takes(RuleSettings, PriceSettings)
     def new(cls, path: File, *, contexts: Source | None = None, **options: Any) -> "Experiment":
         """Start a search for a rule within `epsilon` of the best, with an error rate of `delta`.
 
@@ -64,17 +63,10 @@ class Experiment:
         share of the best profit.
         """
         settings = settings_of(options)
-        documents = {
-            "settings": settings.model_dump(mode="json", exclude={"format"}),
-            "replays": {"samples": 0, "withdrawn": []},
-            **first_documents(settings, contexts),
-        }
-        layout = new_kind(settings, documents.get).layout
-        with created(user_path(path).absolute(), Columns.of(layout).definitions) as store:
-            log = Log(store, writable=True)
-            for name, document in documents.items():
-                log.write(name, document)
-            Driver.replay(log)
+        past = None if contexts is None else open_past(settings, contexts)
+        documents = first_documents(settings, past)
+        _tell_warnings(past)
+        create(user_path(path).absolute(), kind_of(settings, documents.get), documents)
         return cls(path)
 
     def assign(
@@ -92,8 +84,8 @@ class Experiment:
         their earlier actions. The result is also written to the CSV file `out`, if one is named.
         """
         reader = self._open(units, missing, format, lambda layout: layout.grid.describe())
-        assigned = self._produce(lambda log: assign_units(log, reader), out, units)
-        caution(reader.warnings)
+        assigned = self._produce(lambda driver: assign_units(driver, reader), out, units)
+        _tell_warnings(reader)
         if isinstance(units, pd.DataFrame):  # so that the result joins with the caller's frame
             ids = reader.table.column("id")
             return assigned.set_axis(ids.index).assign(id=ids.array)
@@ -105,14 +97,14 @@ class Experiment:
         It is on the disk before it is returned, and an id always gets the same. A new id joins the
         open batch, whose probabilities are frozen.
         """
-        with opened(self.path, write=True) as log:
-            return assign_unit(log, unit)
+        with opened(self.path, write=True) as driver:
+            return assign_unit(driver, unit)
 
     def end_batch(self) -> None:
         """End the open batch of `assign_one`, so that it can be counted."""
-        with opened(self.path, write=True) as log:
-            end_batch(log)
-            count_ready_batches(log)
+        with opened(self.path, write=True) as driver:
+            end_batch(driver.log)
+            driver.count_ready_batches()
 
     def record(
         self,
@@ -139,18 +131,14 @@ class Experiment:
         reader = None
         if rewards is not None:
             reader = self._open(rewards, missing, format, lambda own: [*own.outcomes, own.action])
-        with opened(self.path, write=True) as log:
-            receipt = record_outcomes(log, reader, bool(amend)) if reader else Receipt()
-            end_due_batch(log)
+        with opened(self.path, write=True) as driver:
+            receipt = record_outcomes(driver, reader, bool(amend)) if reader else Receipt()
+            end_due_batch(driver.log, driver.settings.batch_hours)
             if closing.default:
-                close_batches(log, closing)
-            write_off_stragglers(log)
-            count_ready_batches(log)
-        caution(reader.warnings if reader else ())
-        if receipt.ignored:
-            caution(
-                [f"Not recorded, as `new` declared no such outcome: {listing([*receipt.ignored])}."]
-            )
+                close_batches(driver.log, closing)
+            write_off_stragglers(driver.log)
+            driver.count_ready_batches()
+        _tell_warnings(reader)
         return receipt
 
     def status(self, *, report: File | None = None) -> Any:
@@ -158,18 +146,18 @@ class Experiment:
 
         It is also written as one HTML page to the file `report`, if one is named.
         """
-        with opened(self.path) as log:
-            driver = Driver.resume(log)
-            progress = read_progress(driver)
-        status = driver.kind.status(progress)
+        with opened(self.path) as driver:
+            learner = driver.resume()
+            progress = read_progress(driver, learner)
+        status = driver.kind.status(learner, progress)
         if report is not None:
             with _output(report, ".html", [self.path]) as draft:
-                draft.write_text(driver.kind.report(status), encoding="utf-8")
+                draft.write_text(driver.kind.report(learner, status), encoding="utf-8")
         return status
 
     def export(self, *, out: File | None = None) -> pd.DataFrame:
         """Return the whole log, and write it to the CSV file `out` if one is named."""
-        return self._produce(export_log, out)
+        return self._produce(lambda driver: export_log(driver.log), out)
 
     def backup(self, path: File) -> None:
         """Write a whole copy of the store to a new file. Other commands may run meanwhile."""
@@ -185,12 +173,12 @@ class Experiment:
         """Read a table outside any transaction, so that other commands need not wait for it."""
         own = validate(ColumnOptions, {"missing": missing, "format": form or {}}, "The option")
         with transaction(self.path) as store:  # the settings are alike in every format
-            log = Log(store)
-            options, names = log.settings.adding(own), ["id", *wanted(log.layout)]
+            driver = Driver(store)
+        options, names = driver.settings.adding(own), ["id", *wanted(driver.kind.layout)]
         return Reader.open(source, options, names)
 
     def _produce(
-        self, make: Callable[[Log], pd.DataFrame], out: File | None, units: Source | None = None
+        self, make: Callable[[Driver], pd.DataFrame], out: File | None, units: Source | None = None
     ) -> pd.DataFrame:
         """Return a table made in one transaction, which writes if it is given `units`.
 
@@ -198,11 +186,17 @@ class Experiment:
         after the commit, so that no one acts on assignments that the store does not hold.
         """
         output = nullcontext() if out is None else _output(out, ".csv", [self.path, units])
-        with output as draft, opened(self.path, write=units is not None) as log:
-            frame = make(log)
+        with output as draft, opened(self.path, write=units is not None) as driver:
+            frame = make(driver)
             if draft:
                 draft_csv(frame, draft)
         return frame
+
+
+def _tell_warnings(reader: Reader | None) -> None:
+    """Log what a table gathered to standard error. Unlike `warnings.warn`, this cannot fail."""
+    for warning in reader.warnings if reader else ():
+        logging.getLogger("optpolicy").warning("Warning: %s", warning)
 
 
 def _output(file: File, suffix: str, precious: list[Source | None]) -> AbstractContextManager[Path]:

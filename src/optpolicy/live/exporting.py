@@ -17,10 +17,10 @@ def export_log(log: Log) -> pd.DataFrame:
     for name, column in zip(log.layout.outcomes, log.columns.outcomes, strict=True):
         columns[name] = units[column].fillna(units[f"late_{column}"])
         columns[f"default_{name}"] = defaults[column].where(units[column].isna())
-    columns["counted"] = units["batch"] <= log.counted
+    columns["counted"] = units["batch"] <= log.counts.last
     for label, column in zip(log.layout.labels or (), log.columns.probabilities, strict=False):
         columns[f"probability:{label}"] = units[column]
-    for name, changes in log.frame("SELECT * FROM amendments ORDER BY rowid").groupby("outcome"):
+    for name, changes in log.amendments().groupby("outcome"):
         columns[f"amended_from:{name}"] = changes.groupby("unit")["old"].first()
         columns[f"amended_at:{name}"] = changes.groupby("unit")["amended_at"].last()
     taken = set(map(name_key, columns))

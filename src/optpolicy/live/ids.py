@@ -32,7 +32,7 @@ def logged_ids(log: Log, table: Table, ids: pd.Series) -> pd.Series:
     if not (tried := {id_: spellings(id_) for id_ in doubtful}):
         return ids
     asked = list({each for own in tried.values() for each in own})
-    held = set(log.find(asked, ["units.id"])["id"])
+    held = set(log.find(asked, ["id"])["id"])
     chosen = {id_: next((e for e in own if e in held), own[-1]) for id_, own in tried.items()}
     logged = ids.map(chosen).fillna(ids).astype(str)
     if logged.nunique() == ids.nunique():

@@ -1,14 +1,11 @@
 """Read ids, covariates and rewards from a user's table."""
 
-import logging
-from collections.abc import Iterable
-
 import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.common.errors import InputError
-from optpolicy.live.kind import Layout
+from optpolicy.live.layout import Layout
 from optpolicy.live.settings import MAX_COVARIATES, RESERVED, RuleSettings, logged_columns
 from optpolicy.policies.rare import MOST_LEVELS, pooled, pooling_notes, rare_labels
 from optpolicy.tables.columns import Table
@@ -20,12 +17,6 @@ MAX_ID_LENGTH = 200  # room for an e-mail address or a hash; a longer cell is so
 CONTROL = r"[\x00-\x1f]"
 _EXPORTED = ("probability:", "covariate:", "amended from:", "amended at:")
 _ROWS_SHOWN = 10
-
-
-def caution(warnings: Iterable[str]) -> None:
-    """Tell the user on standard error. Unlike `warnings.warn`, this cannot fail a command."""
-    for warning in warnings:
-        logging.getLogger("optpolicy").warning("Warning: %s", warning)
 
 
 def refuse(table: Table, *faults: tuple[BoolArray, str]) -> None:
@@ -76,7 +67,7 @@ def read_past(reader: Reader, settings: RuleSettings) -> pd.DataFrame:
     # A short list may show each region once, and many more people will share it.
     long = {name: column for name, column in past.items() if column.nunique() > MOST_LEVELS}
     common = past.assign(**{name: pooled(own, rare_labels(own)) for name, own in long.items()})
-    caution(pooling_notes(past, common))
+    reader.warnings.extend(pooling_notes(past, common))
     return common
 
 

@@ -1,18 +1,19 @@
 """The two kinds of experiment: a search for a rule, and a price test."""
 
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import Any
 
+from optpolicy.bandits.resumable import Document
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import validate
-from optpolicy.live.kind import Document, Documents, Kind
+from optpolicy.live.kind import Documents, Kind
 from optpolicy.live.pricing.kind import PriceTest
-from optpolicy.live.pricing.settings import PriceSettings
-from optpolicy.live.settings import Common, RuleSettings
+from optpolicy.live.settings import PriceSettings, RuleSettings
 from optpolicy.live.targeting.kind import RuleSearch, class_documents
+from optpolicy.policies.grid import Grid
 from optpolicy.pricing.ladder.question import Question
 from optpolicy.pricing.ladder.rungs import check_guard
-from optpolicy.tables.reader import Source
+from optpolicy.tables.reader import Reader, Source
 
 
 def settings_of(options: Mapping[str, Any]) -> RuleSettings | PriceSettings:
@@ -23,18 +24,25 @@ def settings_of(options: Mapping[str, Any]) -> RuleSettings | PriceSettings:
     return validate(RuleSettings, given, "The experiment")
 
 
-def first_documents(settings: RuleSettings | PriceSettings, contexts: Source | None) -> Document:
-    """Return what is stored beside the settings."""
+def first_documents(settings: RuleSettings | PriceSettings, past: Reader | None) -> Document:
+    """Return what is stored when an experiment begins."""
+    own = {"settings": settings.model_dump(mode="json", exclude={"format"})}
+    own["replays"] = {"samples": 0, "withdrawn": []}
     if isinstance(settings, RuleSettings):
-        return class_documents(settings, contexts)
-    if contexts is not None:
-        raise InputError("A price test takes no --contexts. Name its groups with --segments.")
+        return own | class_documents(settings, past)
     check_guard(settings, settings.epsilon)
-    return {}
+    return own
 
 
-def new_kind(settings: Common, documents: Documents) -> Kind:
-    """Return the experiment's learner, before any data."""
+def open_past(settings: RuleSettings | PriceSettings, contexts: Source) -> Reader:
+    """Return the table of past covariates."""
     if isinstance(settings, PriceSettings):
-        return PriceTest(settings, documents)
-    return RuleSearch(cast(RuleSettings, settings), documents)
+        raise InputError("A price test takes no --contexts. Name its groups with --segments.")
+    return Reader.open(contexts, settings, settings.covariates or None)
+
+
+def kind_of(settings: RuleSettings | PriceSettings, documents: Documents) -> Kind:
+    """Return the kind of experiment that has these settings."""
+    if isinstance(settings, PriceSettings):
+        return PriceTest(settings)
+    return RuleSearch(settings, Grid.from_dict(documents("grid")))

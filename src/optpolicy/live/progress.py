@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from typing import Any
 
+from optpolicy.common.results import Result
 from optpolicy.tables.labels import harmless
 
 _BATCHES_SHOWN = 10
 
 
-@dataclass(frozen=True)
-class Waiting:
+class Waiting(Result):
     """A batch that is not counted yet: it is still `open`, or it or an earlier one misses outcomes.
 
     `missing` is the number of its units that lack one.
@@ -24,8 +22,7 @@ class Waiting:
     open: bool = False
 
 
-@dataclass(frozen=True)
-class Look:
+class Look(Result):
     """The certificate once the batches up to `batch` were counted."""
 
     batch: int
@@ -33,13 +30,27 @@ class Look:
     certified_epsilon: float
 
 
-@dataclass(frozen=True)
-class Progress:
-    """With probability 1 − `delta`, the answer is within `certified_epsilon` of the best, always.
+class Progress(Result):
+    """What the status of every kind of experiment has. A kind adds its answer in a subclass.
 
-    `stopped` says that this has reached `epsilon`. Of the `assigned` units, `samples` are counted.
-    A default stands for an outcome of `defaulted` units, the worst case for one of `unknown` units,
-    and `amended` units had one corrected. A kind of experiment adds its answer in a subclass.
+    `str` gives the status in words, and `to_dict` gives what `experiment status --json` prints.
+
+    Attributes
+    ----------
+    stopped
+        Whether `certified_epsilon` has reached the goal, `epsilon`.
+    certified_epsilon
+        With probability 1 − `delta`, the answer is within this of the best, at all looks.
+    samples, assigned, batches
+        The units that are counted, and the units and batches that are assigned.
+    defaulted, unknown, amended
+        The units for whose outcome a default stands, or the worst case, or a correction.
+    waiting
+        The batches that are not counted yet.
+    history
+        The certificate at up to 200 looks.
+    warnings
+        Signs that an assumption fails.
     """
 
     stopped: bool
@@ -55,10 +66,6 @@ class Progress:
     waiting: list[Waiting]
     history: list[Look]
     warnings: list[str]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `optpolicy experiment status --json` prints."""
-        return asdict(self)
 
     def __str__(self) -> str:
         return "\n".join([*self.lines(), *(f"Warning: {each}" for each in self.warnings)])

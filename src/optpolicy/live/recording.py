@@ -1,20 +1,19 @@
 """Take outcomes into the log, all of a table or none."""
 
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray
-from optpolicy.live.batches import ROUNDING, count_missing
+from optpolicy.live.driver import Driver
 from optpolicy.live.ids import logged_ids
 from optpolicy.live.inputs import read_ids, read_outcomes, refuse, strange_columns
-from optpolicy.live.kind import Layout
-from optpolicy.live.learning import Driver, revise
-from optpolicy.live.store.log import Log, clock
+from optpolicy.live.layout import Layout
+from optpolicy.live.store.batches import ROUNDING
+from optpolicy.live.store.log import Log
 from optpolicy.policies.fitted.rule import position
-from optpolicy.tables.labels import MISSING_WORDS, fold, name_key
+from optpolicy.tables.labels import MISSING_WORDS, fold, listing, name_key
 from optpolicy.tables.reader import Reader
 from optpolicy.tables.synonyms import synonyms, unpadded
 
@@ -56,11 +55,12 @@ class Receipt:
         return f"New rewards: {self.recorded:,}." + "".join(others) + withdrawal
 
 
-def record_outcomes(log: Log, reader: Reader, amend: bool) -> Receipt:
+def record_outcomes(driver: Driver, reader: Reader, amend: bool) -> Receipt:
     """Add the table's outcomes, unless one of its rows is wrong.
 
     With `amend`, each of them counts in the place of whatever did before.
     """
+    log = driver.log
     ids = logged_ids(log, reader.table, read_ids(reader.table))
     given = read_outcomes(reader, log.layout)
     columns = log.columns.outcomes
@@ -76,18 +76,20 @@ def record_outcomes(log: Log, reader: Reader, amend: bool) -> Receipt:
     new = first & np.isnan(known) & ~amended
     late = new & ~np.isnan(defaults)
     # Asked before the log changes, so that a rebuilt learner chooses as it first did.
-    revising = bool((rows["batch"][amended.any(axis=1)] <= log.counted).any())
-    was_stopped = revising and Driver.resume(log).stopped
+    revising = bool((rows["batch"][amended.any(axis=1)] <= log.counts.last).any())
+    was_stopped = revising and driver.stopped(driver.resume())
     _keep_amendments(log, rows["unit"], amended, np.where(conflicts, known, counted), given)
     counting, set_aside = new & ~late | amended, np.where(late, given, np.nan)
     for k, column in enumerate(columns):
         log.fill(column, rows["unit"], given[:, k], counting[:, k])
         log.fill(late_columns[k], rows["unit"], set_aside[:, k], (late | amended)[:, k])
-    count_missing(log, rows["batch"][(new | amended).any(axis=1)].unique().tolist())
+    log.batches.count_missing(rows["batch"][(new | amended).any(axis=1)].unique())
+    if ignored := strange_columns(reader.table, log.layout):
+        reader.table.warn(f"Not recorded, as `new` declared no such outcome: {listing(ignored)}.")
     return Receipt(
         **_rows_by_fate(amended=amended, recorded=counting, late=late, repeated=~np.isnan(given)),
-        ignored=tuple(strange_columns(reader.table, log.layout)),
-        withdrawn=revising and revise(log, was_stopped),
+        ignored=tuple(ignored),
+        withdrawn=revising and driver.revise(was_stopped),
     )
 
 
@@ -154,8 +156,7 @@ def _keep_amendments(
     rows, outcomes = np.nonzero(amended)
     names = np.array(list(log.layout.outcomes))[outcomes]
     columns = units.to_numpy()[rows], names, old[amended], new[amended]
-    entries = zip(*(each.tolist() for each in columns), repeat(clock()))
-    log.store.executemany("INSERT INTO amendments VALUES (?, ?, ?, ?, ?)", entries)
+    log.add_amendments(zip(*(each.tolist() for each in columns), strict=True))
 
 
 def _first_mentions(units: pd.Series, given: FloatArray) -> BoolArray:

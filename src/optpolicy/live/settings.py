@@ -19,6 +19,7 @@ from optpolicy.common.errors import InputError
 from optpolicy.common.flags import Flag, items, numbers, numbers_or_one
 from optpolicy.common.validation import Strict
 from optpolicy.policies.registry import built_in
+from optpolicy.pricing.ladder.question import Question
 from optpolicy.tables.labels import name_key
 from optpolicy.tables.options import (
     EVERY_COLUMN,
@@ -49,7 +50,7 @@ def logged_columns(action: str, outcomes: Iterable[str]) -> list[str]:
     return ["id", "batch", action, "probability", "counted", *paired]
 
 
-def _pair(values: list[str]) -> list[str]:
+def low_high(values: list[str]) -> list[str]:
     """Read LOW,HIGH."""
     if len(ends := values[-1].split(",")) != 2:
         raise InputError("It takes two numbers with a comma between, such as 0,1.")
@@ -75,7 +76,14 @@ def _unless_worst(default: Any) -> Any:
     return None if isinstance(default, str) and default == "worst" else default
 
 
+def _low_to_high(ends: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < ends[1] - ends[0] < math.inf:
+        raise ValueError("give the least reward and then the greatest, as in 0,1")
+    return ends
+
+
 Range = Annotated[tuple[Number, Number], BeforeValidator(listed)]
+RewardRange = Annotated[Range, AfterValidator(_low_to_high)]
 
 
 class Common(ColumnOptions):
@@ -112,7 +120,8 @@ class RuleSettings(Common):
         Flag("What a unit can be given.", "NAME,...", items, _RULE),
     ] = Field(min_length=2, max_length=MAX_ACTIONS)
     reward_range: Annotated[
-        Range, Flag("The least and the greatest possible reward.", "LOW,HIGH", _pair, _RULE)
+        RewardRange,
+        Flag("The least and the greatest possible reward.", "LOW,HIGH", low_high, _RULE),
     ]
     policies: Annotated[
         str,
@@ -143,6 +152,11 @@ class RuleSettings(Common):
     ] = Field(default_factory=dict)
 
     @property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """The range of each outcome, the reward first."""
+        return {"reward": self.reward_range, **self.outcomes}
+
+    @property
     def width(self) -> float:
         """The length of the reward range."""
         return self.reward_range[1] - self.reward_range[0]
@@ -165,14 +179,16 @@ class RuleSettings(Common):
 
     @model_validator(mode="after")
     def _something_to_learn(self) -> Self:
-        if not 0 < self.width < math.inf:
-            raise ValueError("reward_range: give the least reward and then the greatest, as in 0,1")
         if self.epsilon >= self.width:
             raise ValueError(
                 f"epsilon is in the reward's units, and every rule is within {self.epsilon:g} of "
                 f"the best when rewards span {self.width:g}"
             )
         return self
+
+
+class PriceSettings(Question, Common):
+    """The question that a price test asks. `epsilon` is a share of the best profit."""
 
 
 class Closing(Strict):

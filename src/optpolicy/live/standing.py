@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
-from optpolicy.live.learning import Driver
+from optpolicy.bandits.resumable import (
+    Resumable,
+)
+from optpolicy.live.driver import Driver
 from optpolicy.live.progress import Look, Progress, Waiting
 from optpolicy.live.store.log import Log
 from optpolicy.tables.labels import spell
@@ -10,41 +13,41 @@ from optpolicy.tables.labels import spell
 _LOOKS_KEPT = 200  # as many as a figure can show apart
 
 
-def read_progress(driver: Driver) -> Progress:
+def read_progress(driver: Driver, learner: Resumable) -> Progress:
     """Return the certificate, and what waits to be counted."""
-    log, counted = driver.log, driver.log.counted
-    looks = "SELECT batch, samples, certified FROM counts WHERE (? - batch) % ? = 0 ORDER BY batch"
-    history = [
-        Look(*row) for row in log.store.execute(looks, [counted, counted // _LOOKS_KEPT + 1])
-    ]
+    log, settings = driver.log, driver.settings
     return Progress(
-        stopped=driver.stopped,
-        samples=history[-1].samples if history else 0,
-        certified_epsilon=float(driver.kind.certified),
-        epsilon=log.settings.epsilon,
-        delta=log.settings.delta,
+        stopped=driver.stopped(learner),
+        samples=log.counts.samples,
+        certified_epsilon=learner.certified_epsilon,
+        epsilon=settings.epsilon,
+        delta=settings.delta,
         assigned=log.size,
-        batches=log.last_batch,
-        defaulted=log.value("SELECT sum(defaulted) FROM batches") or 0,
-        unknown=log.value("SELECT sum(unknown) FROM counts") or 0,
-        amended=log.value("SELECT count(DISTINCT unit) FROM amendments"),
+        batches=log.batches.last,
+        defaulted=sum(batch.defaulted for batch in log.batches.defaulted()),
+        unknown=log.counts.unknown,
+        amended=log.amended()[0],
         waiting=[
-            Waiting(batch.batch, batch.assigned_at, batch.units, batch.missing, bool(batch.open))
-            for batch in log.batches("batch > ?", counted)
+            Waiting.model_validate(batch, from_attributes=True)
+            for batch in log.batches.after(log.counts.last)
         ],
-        history=history,
-        warnings=[*_lapses(log), *_revisions(log), *_shifts(log), *_closings(log)],
+        history=[
+            Look(batch=batch, samples=samples, certified_epsilon=certified)
+            for batch, samples, certified in log.counts.looks(_LOOKS_KEPT)
+        ],
+        warnings=[
+            *_lapses(log, settings.epsilon),
+            *_revisions(log),
+            *_shifts(log),
+            *_closings(log),
+        ],
     )
 
 
-def _lapses(log: Log) -> Iterator[str]:
+def _lapses(log: Log, epsilon: float) -> Iterator[str]:
     """Only a cap can end a stop in this way. The latest such end is told."""
-    query = (
-        "SELECT before.samples, after.samples FROM counts AS before JOIN counts AS after "
-        "ON after.batch = before.batch + 1 WHERE before.certified <= ?1 AND after.certified > ?1 "
-        "ORDER BY after.batch DESC LIMIT 1"
-    )
-    for before, after in log.store.execute(query, [log.settings.epsilon]):
+    if lapse := log.counts.last_rise(epsilon):
+        before, after = lapse
         yield (
             f"The stop at {before:,} units was withdrawn at {after:,}, as the later units did not "
             "bear it out."
@@ -63,17 +66,19 @@ def _revisions(log: Log) -> Iterator[str]:
             f"The stop at {each['samples']:,} units was withdrawn at {each['at']}, as it does not "
             "hold for the amended outcomes."
         )
-    if last := log.value("SELECT max(amended_at) FROM amendments"):
+    if last := log.amended()[1]:
         yield f"Outcomes were amended at {last}. What was certified before then may not hold."
 
 
 def _shifts(log: Log) -> Iterator[str]:
-    for first in log.batches("batch = 1 AND shifted IS NOT NULL"):
+    shifted = log.batches.shifted()
+    if shifted and shifted[0].batch == 1:
+        first, *shifted = shifted
         yield (
             f"Batch 1 differs from the past covariates in {first.shifted!r}. Check that both use "
             "the same labels and scale, and that the batch is a fair sample of the population."
         )
-    if shifted := log.batches("batch > 1 AND shifted IS NOT NULL"):
+    if shifted:
         others = f" (so do {len(shifted) - 1:,} later batches, in some covariate)"
         yield (
             f"Batch {shifted[0].batch} differs from the earlier units in {shifted[0].shifted!r}"
@@ -83,7 +88,7 @@ def _shifts(log: Log) -> Iterator[str]:
 
 
 def _closings(log: Log) -> Iterator[str]:
-    closed = log.batches("defaulted")
+    closed = log.batches.defaulted()
     if late := sum(batch.late for batch in closed):
         yield (
             f"{late:,} rewards came after their batch was closed, and differ from its default. "
@@ -91,8 +96,7 @@ def _closings(log: Log) -> Iterator[str]:
         )
     for k, name in enumerate(log.layout.outcomes):
         defaults = sorted({each for batch in closed if (each := batch.stand_ins[k]) is not None})
-        given = f"SELECT 1 FROM units WHERE {log.columns.outcomes[k]} NOT NULL LIMIT 1"
-        if k and defaults and not log.value(given):
+        if k and defaults and not log.ever_recorded(log.columns.outcomes[k]):
             yield f"No value of {name!r} was ever recorded, so its numbers are the default's."
         if len(defaults) > 1:
             yield (

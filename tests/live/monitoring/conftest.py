@@ -23,7 +23,7 @@ class Shop:
         return Monitor(self.policies, ["a", "b", "c"], outcomes, **options)
 
     def batch(self, size, rng, proposal=None):
-        """Return the arguments of `observe` before its generator. By default play is uneven."""
+        """Return the fields of `Units`. By default play is uneven."""
         rows = rng.integers(len(self.contexts), size=size)
         contexts = self.contexts[rows]
         if proposal:

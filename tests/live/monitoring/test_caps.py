@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from optpolicy import Experiment
+from optpolicy.bandits.resumable import Units
 from optpolicy.live.monitoring.caps import checked
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.policies.grid import Grid
@@ -24,7 +25,7 @@ def day(monitor, rng, rewards, rates, size=2000):
     chances = proposal.probabilities(contexts)
     arms = rng.binomial(1, chances[:, 1])
     seen = rng.binomial(1, np.array([rewards, rates]).T[arms]).astype(float)
-    monitor.observe(contexts, chances, proposal.floor, arms, seen, rng)
+    monitor.count(Units(contexts, chances, proposal.floor, arms, seen), rng)
 
 
 def until_the_stop(monitor, epsilon, *rates):
@@ -100,11 +101,11 @@ def test_intervals_and_caps_follow_the_mean_so_far_under_swings_a_trend_and_a_st
     for days, level in enumerate(levels, 1):
         day(monitor, rng, [0.1, 0.2], [0.02 * level, 0.07 * level])
         found, mean = monitor.summary(None), 0.07 * np.mean(levels[:days])
-        low, high = found.arms["b"]["y"]["interval"]
+        low, high = found.arms["b"]["y"].interval
         rules.append(monitor.guardrail.rule)
         assert low < mean < high and (high <= 0.12 or rules[-1] != Leaf(1))
     assert Leaf(1) in rules and rules[-1] != Leaf(1)
-    assert [each["rule"] for each in found.withdrawn] == ["b for everyone"]
+    assert [each.rule for each in found.withdrawn] == ["b for everyone"]
 
 
 def test_a_withdrawal_reaches_the_status_and_the_page(tmp_path):

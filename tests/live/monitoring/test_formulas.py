@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
+from optpolicy.bandits.resumable import Units
 from optpolicy.live.monitoring import intervals
 from optpolicy.live.monitoring.bets import penalty
 from optpolicy.live.monitoring.caps import ScaledCaps
 from optpolicy.live.monitoring.guardrail import Guardrail
-from optpolicy.live.monitoring.wealth import CAPPED_GAIN, DOWN, UP, Units, Wealth
+from optpolicy.live.monitoring.wealth import CAPPED_GAIN, DOWN, UP, Wealth
 from optpolicy.policies.registry import POLICY_CLASSES
 from optpolicy.policies.rules import Leaf
 
@@ -21,9 +22,8 @@ CENTRES = np.array([0.35, 0.25])
 
 class ByHand:
     def __init__(self, shop, size):
-        contexts, chances, floor, actions, outcomes = shop.batch(size, np.random.default_rng(0))
-        chances = chances[np.arange(size), actions]
-        self.shop, self.units = shop, Units(contexts, actions, chances, outcomes, floor)
+        self.shop, self.units = shop, Units(*shop.batch(size, np.random.default_rng(0)))
+        self.chances = self.units.probabilities[np.arange(size), self.units.actions]
         self.leaders = [Leaf(1), max(shop.rules, key=lambda rule: shop.truth(rule)[0])]
         self.wealth = Wealth.empty(shop.policies, 2, 2).plus(self.units, CENTRES, self.leaders)
 
@@ -33,7 +33,7 @@ class ByHand:
         played = (rule.predict(units.contexts) == units.actions).astype(int)
         if over:
             played -= over.predict(units.contexts) == units.actions
-        scores = played * (units.outcomes[:, outcome] - CENTRES[outcome]) / units.chances
+        scores = played * (units.outcomes[:, outcome] - CENTRES[outcome]) / self.chances
         return np.log1p(sign * BETS[:, None] * scores).sum(axis=1), 0 if over else CENTRES[outcome]
 
     def root(self, logs, chance):
@@ -159,7 +159,7 @@ def test_one_unit_cannot_gain_on_the_truth_in_expectation(make_shop, unknown):
         mean = shop.means[row, action, 0]
         weight = chances[action] * (mean if y else 1 - mean) / 12
         seen = np.array([[np.nan if y in unknown else y]])
-        units = Units(shop.contexts[[row]], np.array([action]), chances[[action]], seen, 0.2)
+        units = Units(shop.contexts[[row]], chances[None], 0.2, np.array([action]), seen)
         wealth = Wealth.empty(shop.policies, 1, 2).plus(units, np.array([0.9]), [leader] * 2)
         value, gain = wealth.listed([0, CAPPED_GAIN])
         own += weight * np.exp(value - values[:, None, None] * [BETS, -BETS])

@@ -24,10 +24,10 @@ def test_outstanding_batches_and_an_amendment_reach_the_page(shop, tmp_path):
     assert experiment.status().to_dict()["best_rule"]["cost"][0] > 3
     experiment.record(first, amend=True)
     status = experiment.status()
-    low, high = status.policy.outcomes["cost"]["interval"]
+    low, high = status.policy.outcomes["cost"].interval
     assert low < 2 < high < 4  # the mistaken mean was 5
     text, (intervals, certificate) = page(experiment, tmp_path)
-    assert all(cell in text for row in status.summary.rows() for cell in row)
+    assert all(cell in text for row in status.rows() for cell in row)
     assert "Everyone: long" in intervals and "the goal, 0.1" in certificate
 
 

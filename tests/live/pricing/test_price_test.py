@@ -9,11 +9,12 @@ import pandas as pd
 import pytest
 
 from optpolicy import Experiment
+from optpolicy.bandits.resumable import Units
 from optpolicy.common.errors import InputError
-from optpolicy.live.kind import Finished
+from optpolicy.common.results import Reported
 from optpolicy.live.pricing.kind import PriceTest
-from optpolicy.live.pricing.settings import PriceSettings
-from optpolicy.live.pricing.status import Estimate, spell_estimate, spell_price
+from optpolicy.live.pricing.status import spell_estimate, spell_price
+from optpolicy.live.settings import PriceSettings
 
 LIST = {"prices": [14, 20, 30], "cost": 10, "epsilon": 0.05, "seed": 1}
 RANGE = {"price_range": (12, 40), "step": 0.01, "cost": 10, "epsilon": 0.05, "seed": 1}
@@ -59,7 +60,7 @@ def test_the_status_holds_the_truth_with_batches_outstanding(tmp_path):
     ]:
         assert found.interval[0] < truth < found.interval[1]
     assert status.given_up.estimate == pytest.approx(12_000 * status.profit.estimate - earned)
-    assert 1 - profit / 3.973 < status.certified_epsilon <= status.losses["monotone"] < 0.6
+    assert 1 - profit / 3.973 < status.certified_epsilon <= status.losses.monotone < 0.6
     assert json.loads(json.dumps(status.to_dict(), allow_nan=False))["price"] == status.price
     forget_state(test)
     assert test.status() == status
@@ -83,7 +84,7 @@ def test_the_first_line_names_the_ladder_and_the_second_the_range(tmp_path):
     ]
     assert first.startswith("Stopped: charge ")
     assert first.endswith("at most 20% against the best of 9 prices from 12 to 39.99.")
-    assert status.losses["monotone"] == pytest.approx(1 - 0.8 * 9.99 / 14.99)
+    assert status.losses.monotone == pytest.approx(1 - 0.8 * 9.99 / 14.99)
     assert second.endswith("at most 46.7% against any price from 12 to 40.")
 
 
@@ -121,11 +122,10 @@ def test_an_amendment_withdraws_a_stop_and_another_restores_it(tmp_path):
 
 def counted(bought, choices=None, served=True):
     """Count one batch of fixed prices, and return the choices and the evidence."""
-    kind = PriceTest(PriceSettings(**LIST), None)
-    prices, empty = np.resize([14.0, 20.0, 30.0], len(bought)), np.zeros((len(bought), 0))
-    rng = np.random.default_rng(0)
-    batch = Finished(kind.plan().to_dict(), 0, empty, prices, empty, bought[:, None], rng, served)
-    return kind.count(batch, choices), kind.state()[1]["0.wealth"]
+    learner = PriceTest(PriceSettings(**LIST)).learner(None)
+    prices, zeros = np.resize([14.0, 20.0, 30.0], len(bought)), np.zeros((len(bought), 1), int)
+    units = Units(zeros, zeros, 0, prices, bought[:, None], learner.propose(), served)
+    return learner.count(units, np.random.default_rng(0), choices), learner.state()[1]["0.wealth"]
 
 
 def test_a_bet_never_sees_its_own_customers_and_a_replay_keeps_it():
@@ -160,7 +160,7 @@ def test_segments_get_their_own_prices_and_their_names_stay_text(tmp_path):
     record(test, offers)
     status = test.status(report=tmp_path / "a.html")
     assert status.stopped and status.price == {"north": 20, names[1]: 30}
-    assert status.certified_epsilon == max(each.losses["none"] for each in status.segments.values())
+    assert status.certified_epsilon == max(each.losses.none for each in status.segments.values())
     truth = (10 * logit(20) + 20 * logit(15)) / 2
     assert status.profit.interval[0] < truth < status.profit.interval[1]
     assert "<b>" not in (tmp_path / "a.html").read_text(encoding="utf-8")
@@ -190,7 +190,7 @@ def test_a_stored_test_opens_whole_and_goes_on(tmp_path):
     earned = (log["price"] - 10) @ log["bought"]
     assert status.given_up.estimate == pytest.approx(500 * status.profit.estimate - earned)
     forget_state(test)
-    assert test.status().losses == pytest.approx(status.losses)
+    assert dict(test.status().losses) == pytest.approx(dict(status.losses))
     test.record(close=3, default=0)
     assert test.status().samples == 510
 
@@ -215,5 +215,7 @@ def test_bad_input_is_refused_and_loses_nothing(tmp_path):
 
 def test_numbers_are_spelt_whole_and_intervals_rounded_outwards():
     assert list(map(spell_price, [20.0, 19.9, 12.026, 1e6])) == ["20", "19.90", "12.026", "1000000"]
-    assert spell_estimate(Estimate(3.975, (3.609, 4.301))) == "3.98 (3.60 to 4.31)"
-    assert spell_estimate(Estimate(0, (-1201, 45_678))) == "0 (-1,300 to 45,700)"
+    assert (
+        spell_estimate(Reported(estimate=3.975, interval=(3.609, 4.301))) == "3.98 (3.60 to 4.31)"
+    )
+    assert spell_estimate(Reported(estimate=0, interval=(-1201, 45_678))) == "0 (-1,300 to 45,700)"

@@ -139,7 +139,7 @@ def test_a_restored_learner_goes_on_alike(instance_of):
     instance = instance_of()
     learner, _ = finished(instance, budget=5_000)
     restored = start(instance)
-    restored.restore(learner.state())
+    restored.restore(*learner.state())
     first, second = (
         run(each, instance, 10**7, np.random.default_rng(1)) for each in (learner, restored)
     )

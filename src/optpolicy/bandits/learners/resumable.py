@@ -1,27 +1,31 @@
-"""`tracking` as a real experiment needs it: fed unit by unit, and kept on disk between commands."""
+"""`tracking` as a `Resumable` learner."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.proposals import ArmProposal, RivalProposal
+from optpolicy.bandits.resumable import (
+    Arrays,
+    Document,
+    State,
+    Units,
+    in_pieces,
+)
 from optpolicy.bandits.stopping.arms import ArmRule
 from optpolicy.bandits.stopping.certificate import OracleRule
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 
 _LEAST_PIECE = 200  # fewer units teach too little to be worth a look's oracle calls
 _MOST_CELLS = 500_000  # units × actions in a piece, to bound its memory
-
-Document = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,50 +63,42 @@ class ResumableTracking(Tracking):
         """Return how to play the next batch. Its `size` is advice, and any size is valid."""
         return cast(RivalProposal | ArmProposal, super().propose())
 
-    def observe_units(
-        self,
-        contexts: Contexts,
-        probabilities: FloatArray,
-        floor: float,
-        actions: IntArray,
-        rewards: FloatArray,
-        rng: np.random.Generator,
-        journal: Sequence[Document] | None = None,
+    @property
+    def certified_epsilon(self) -> float:
+        """A bound on the recommendation's gap that holds at all looks, and never grows."""
+        return self.rule.certified_epsilon
+
+    def count(
+        self, units: Units, rng: np.random.Generator, journal: Sequence[Document] | None = None
     ) -> list[Document]:
-        """Learn from a whole batch, given its proposal's `probabilities` and `floor`.
+        """Learn from the next batch, and return each piece's size and bets.
 
-        Batches must come in the order in which they were assigned. A large one is shuffled and
-        taken in pieces, so that the choices adapt within it, and a sorted file is as good as an
-        unsorted one. A reward of NaN is unknown, and counts at its worst.
-
-        Returns the journal of each piece's choices. A replay from the first batch, say with amended
-        rewards, passes each journal back with the same `rng`, and so spends no weight twice.
+        It is shuffled, so a sorted file is as good as any. An unknown reward counts at its worst.
         """
-        low, high = self.problem.reward_range
+        (low, high), rewards = self.problem.reward_range, units.outcomes[:, 0]
         if ((rewards < low) | (rewards > high)).any():
             raise InputError(f"Every reward must lie between {low:g} and {high:g}.")
-        waiting, entries = rng.permutation(len(rewards)), list[Document]()
-        while len(waiting):
-            entries.append(journal[len(entries)] if journal else self._entry(floor))
-            choices = dict(entries[-1])
-            units, waiting = np.split(waiting, [choices.pop("units")])
-            played = actions[units, None] == np.arange(self.problem.actions)
-            sums = np.where(played, rewards[units, None], 0)
-            proposal = _Played(probabilities[units], floor)
-            batch = Batch(proposal, contexts[units], played.astype(int), sums, sums**2)
-            self.rule.observe(batch, cast(Any, self.rule.read_choices(choices)))
-        return entries
+        order, made = rng.permutation(len(units)), []
+        for piece, choices in in_pieces(units, order, journal, lambda: self._choose(units.floor)):
+            played = piece.actions[:, None] == np.arange(self.problem.actions)
+            sums = np.where(played, piece.outcomes[:, :1], 0)
+            proposal = _Played(piece.probabilities, piece.floor)
+            batch = Batch(proposal, piece.contexts, played.astype(int), sums, sums**2)
+            bets = {key: each for key, each in choices.items() if key != "units"}
+            self.rule.observe(batch, cast(Any, self.rule.read_choices(bets)))
+            made.append(choices)
+        return made
 
-    def state(self) -> tuple[Document, dict[str, NDArray[Any]]]:
+    def state(self) -> State:
         """Return all that has been learnt, as JSON values and numeric arrays."""
         return self.rule.state()
 
-    def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, document: Document, arrays: Arrays) -> None:
         """Go on from the `state()` of a learner that was built with the same arguments."""
         self.rule.restore(document, arrays)
 
-    def _entry(self, floor: float) -> Document:
-        """Return the next piece's size and choices. After a stop, pieces double."""
+    def _choose(self, floor: float) -> Document:
+        """Return the next piece's size and bets. After a stop, pieces double."""
         rule = self.rule
         units = rule.samples if rule.stopped else rule.batch_size()
         units = min(max(units, _LEAST_PIECE), _MOST_CELLS // self.problem.actions)

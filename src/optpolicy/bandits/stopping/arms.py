@@ -5,12 +5,16 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optpolicy.bandits.betting.duels import LEVEL_RATIO, Bets, Draws, Duels
 from optpolicy.bandits.betting.steering import Forecast, steer, within_batch
 from optpolicy.bandits.learner import MAX_SIZE, Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
+from optpolicy.bandits.resumable import (
+    Arrays,
+    Document,
+    State,
+)
 from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
 from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray
@@ -138,12 +142,12 @@ class ArmRule(StoppingRule):
             self._fallback = int(self._totals[4].argmax())
             self._refresh()
 
-    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def state(self) -> State:
         """Return all that has been learnt, as JSON values and numeric arrays."""
         arrays = {"totals": self._totals, "precision": self._precision, **self.duels.state()}
         return {"fallback": self._fallback}, arrays
 
-    def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, document: Document, arrays: Arrays) -> None:
         """Go on from a `state`."""
         self._totals, self._precision = arrays["totals"].copy(), arrays["precision"].copy()
         self._fallback = document["fallback"]

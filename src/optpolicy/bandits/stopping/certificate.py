@@ -12,10 +12,14 @@ from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optpolicy.bandits.learner import Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
+from optpolicy.bandits.resumable import (
+    Arrays,
+    Document,
+    State,
+)
 from optpolicy.bandits.stopping.advantages import PLAIN, SUMMARY, Advantages
 from optpolicy.bandits.stopping.evidence import BetChoices, OracleEvidence
 from optpolicy.bandits.stopping.leaders import best_of_each
@@ -111,11 +115,11 @@ class OracleRule(StoppingRule, ABC):
         """Return the choices that their `to_dict` wrote."""
         return BetChoices.from_dict(document, self._grid)
 
-    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def state(self) -> State:
         """Return all that has been learnt, as JSON values and numeric arrays."""
         return self.evidence.state()
 
-    def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, document: Document, arrays: Arrays) -> None:
         """Go on from a `state`."""
         self.resume(OracleEvidence.restored(document, arrays, self._grid))
 

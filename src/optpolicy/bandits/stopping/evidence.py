@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from typing import Any, Self, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from optpolicy.bandits.resumable import (
+    Arrays,
+    Document,
+    State,
+)
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
@@ -72,9 +76,7 @@ class OracleEvidence:
     unspent: float = 1.0
 
     @classmethod
-    def restored(
-        cls, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]], grid: Grid
-    ) -> Self:
+    def restored(cls, document: Document, arrays: Arrays, grid: Grid) -> Self:
         """Return the evidence that has this `state`."""
         leader, policy, *rivals = (rule_from_dict(each, grid) for each in document["policies"])
         return cls(
@@ -88,7 +90,7 @@ class OracleEvidence:
             **{name: document[name] for name in _NUMBERS},
         )
 
-    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def state(self) -> State:
         """Return the evidence as JSON values and numeric arrays."""
         policies = [cast(Node, each).to_dict() for each in (self.leader, self.policy, *self.rivals)]
         numbers = {name: getattr(self, name) for name in _NUMBERS}

@@ -14,7 +14,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from optpolicy.bandits.learners.resumable import ResumableTracking
+from optpolicy.bandits.resumable import (
+    Units,
+)
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.results import Ends
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.live.monitoring.summary import Summary
 from optpolicy.policies.registry import policy_class
@@ -36,7 +40,7 @@ class _Claim:
     """A quantity's anytime interval, the units' scores for it, and the least and largest truth."""
 
     name: str
-    anytime: list[float]
+    anytime: Ends
     scores: FloatArray
     truth: tuple[float, float]
 
@@ -62,9 +66,9 @@ def looks(
         played = rng.multinomial(1, chances)
         actions = played.argmax(axis=1)
         outcomes = rng.binomial(1, means[people, actions]).astype(float)
-        batch = contexts[people], chances, proposal.floor, actions
-        learner.observe_units(*batch, outcomes[:, 0], rng)
-        monitor.observe(*batch, outcomes, rng)
+        units = Units(contexts[people], chances, proposal.floor, actions, outcomes)
+        learner.count(units, rng)
+        monitor.count(units, rng)
         log.append((people, played / chances, outcomes))
         rule: Any = learner.recommend()
         for claim in _claims(scenario, monitor.summary(rule), rule.predict(contexts), log):
@@ -93,8 +97,8 @@ def _claims(
     )
     mild, lift = _REWARDS[scenario][:, 1].mean(), value - _REWARDS[scenario][:, 0].mean()
     own, arm = found.outcomes, found.arms["mild"]["reward"]
-    yield _Claim("An arm's reward", arm["interval"], treated, (mild, mild))
-    yield _Claim("The rule's reward", own["reward"]["interval"], reward, (value, value))
-    yield _Claim("Its lift", own["reward"]["lift"]["control"], reward - control, (lift, lift))
-    yield _Claim("Its harm", own["harm"]["interval"], harm, (risk, risk))
-    yield _Claim("The best rule's harm", found.best["harm"], harm, _BEST_HARM[scenario])
+    yield _Claim("An arm's reward", arm.interval, treated, (mild, mild))
+    yield _Claim("The rule's reward", own["reward"].interval, reward, (value, value))
+    yield _Claim("Its lift", own["reward"].lift["control"], reward - control, (lift, lift))
+    yield _Claim("Its harm", own["harm"].interval, harm, (risk, risk))
+    yield _Claim("The best rule's harm", found.best_rule["harm"], harm, _BEST_HARM[scenario])

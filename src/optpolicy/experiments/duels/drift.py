@@ -16,6 +16,9 @@ from optpolicy.bandits.environment import UnlistedInstance
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.loop import MAX_BUDGET, run
+from optpolicy.bandits.resumable import (
+    Units,
+)
 from optpolicy.bandits.scoring import score
 from optpolicy.common.arrays import FloatArray
 from optpolicy.experiments.duels.bounds import fewest_customers, fewest_samples
@@ -127,7 +130,7 @@ class _Cap:
             chances = proposal.probabilities(contexts)
             arms = rng.binomial(1, chances[:, 1])
             seen = rng.binomial(1, np.column_stack([0.1 + 0.1 * arms, today[arms]])).astype(float)
-            monitor.observe(contexts, chances, proposal.floor, arms, seen, rng)
+            monitor.count(Units(contexts, chances, proposal.floor, arms, seen), rng)
             wrong |= guardrail.rule == Leaf(1) and bool(harms[: day + 1, 1].mean() > _CAP)
         return {"samples": np.nan, "wrong": wrong}
 

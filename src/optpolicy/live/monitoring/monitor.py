@@ -1,20 +1,26 @@
 """Follow every outcome of a live experiment, batch by batch, in the user's units."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.bandits.resumable import (
+    Arrays,
+    Document,
+    State,
+    Units,
+    in_pieces,
+)
+from optpolicy.common.arrays import FloatArray
+from optpolicy.common.results import Reported
 from optpolicy.live.monitoring import intervals
 from optpolicy.live.monitoring.caps import ScaledCaps, checked
 from optpolicy.live.monitoring.guardrail import Guardrail
-from optpolicy.live.monitoring.summary import Summary
-from optpolicy.live.monitoring.wealth import MOST_LISTED, Units, Wealth
-from optpolicy.policies.base import Contexts
+from optpolicy.live.monitoring.summary import Limits, RuleMean, Summary, Withdrawal
+from optpolicy.live.monitoring.wealth import MOST_LISTED, Wealth
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.policies.rules import Leaf, Node, rule_from_dict
 
@@ -69,43 +75,30 @@ class Monitor:
         """The rule with the highest estimated reward, caps aside."""
         return self._wealth.leader
 
-    def observe(
-        self,
-        contexts: Contexts,
-        probabilities: FloatArray,
-        floor: float,
-        actions: IntArray,
-        outcomes: FloatArray,
-        rng: np.random.Generator,
-        choices: list[dict[str, Any]] | None = None,
-    ) -> list[dict[str, Any]]:
+    def count(
+        self, units: Units, rng: np.random.Generator, journal: Sequence[Document] | None = None
+    ) -> list[Document]:
         """Count the next batch, and return the centres and leaders used. A replay passes them back.
 
         A large batch is shuffled and taken in pieces that double, so that both adapt within it.
         """
         guardrail = self.guardrail
         announced = guardrail.rule if guardrail else None
-        if guardrail:  # so that the bets are the same in every batch
-            floor = min(floor, guardrail.least_floor)
-        chances = probabilities[np.arange(len(actions)), actions]
-        units = Units(contexts, actions, chances, (outcomes - self._lows) / self._widths, floor)
-        waiting, used, grid = rng.permutation(len(actions)), [], self._wealth.policies.grid
-        stored = iter(choices or ())
-        while len(waiting):
-            choice = next(stored, None) or self._choose()
-            piece, waiting = np.split(waiting, [choice["units"]])
-            leaders = [rule_from_dict(leader, grid) for leader in choice["leaders"]]
-            self._wealth = self._wealth.plus(
-                units.take(piece), np.array(choice["centres"]), leaders
-            )
+        # Under caps the bets are the same in every batch.
+        floor = min(units.floor, guardrail.least_floor) if guardrail else units.floor
+        units = replace(units, floor=floor, outcomes=(units.outcomes - self._lows) / self._widths)
+        order, made, grid = rng.permutation(len(units)), [], self._wealth.policies.grid
+        for piece, choices in in_pieces(units, order, journal, self._choose):
+            leaders = [rule_from_dict(leader, grid) for leader in choices["leaders"]]
+            self._wealth = self._wealth.plus(piece, np.array(choices["centres"]), leaders)
             if guardrail:
                 guardrail.look(self._wealth)
-            used.append(choice)
+            made.append(choices)
         if guardrail:
             guardrail.review(announced)
-        return used
+        return made
 
-    def _choose(self) -> dict[str, Any]:
+    def _choose(self) -> Document:
         wealth = self._wealth
         leaders = [self.guardrail.leader, wealth.leader] if self.guardrail else [wealth.leader]
         most = _MOST_NUMBERS // int(np.prod(wealth.totals.shape[1:]))
@@ -115,7 +108,7 @@ class Monitor:
             "leaders": [leader.to_dict() for leader in leaders],
         }
 
-    def state(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    def state(self) -> State:
         """Return all that has been counted, as JSON values and numeric arrays."""
         document = {
             "samples": self._wealth.samples,
@@ -123,7 +116,7 @@ class Monitor:
         }
         return document, {key: getattr(self._wealth, name) for key, name in _ARRAYS.items()}
 
-    def restore(self, document: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, document: Document, arrays: Arrays) -> None:
         """Go on from the `state` of a monitor that was built with the same arguments."""
         fields: dict[str, Any] = {name: arrays[key] for key, name in _ARRAYS.items()}
         self._wealth = replace(self._wealth, samples=document["samples"], **fields)
@@ -134,7 +127,7 @@ class Monitor:
         """Return the intervals for each arm, for the best rule, and for `rule` if there is one."""
         wealth, alpha, guardrail = self._wealth, self._delta, self.guardrail
         arms = {
-            label: dict(self._means(Leaf(arm), intervals.of_arm(wealth, arm, alpha)))
+            label: self._means(Leaf(arm), intervals.of_arm(wealth, arm, alpha))
             for arm, label in enumerate(self._actions)
         }
         best = intervals.of_best(wealth, rule or wealth.leader, alpha)
@@ -142,32 +135,36 @@ class Monitor:
             confidence=1 - alpha,
             outcomes=self._outcomes(rule) if rule else {},
             arms=arms,
-            best=dict(zip(self._names, self._unscaled(best), strict=True)),
-            caps=self._caps,
+            best_rule=dict(zip(self._names, self._unscaled(best), strict=True)),
+            caps={name: Limits(**each) for name, each in self._caps.items()},
             infeasible=bool(guardrail and guardrail.infeasible),
             borderline=bool(guardrail and guardrail.borderline),
             narrowed=bool(guardrail and guardrail.narrowed),
             withdrawn=[
-                {"rule": each.describe(self._actions), "samples": samples}
+                Withdrawal(rule=each.describe(self._actions), samples=samples)
                 for each, samples in (guardrail.withdrawn.items() if guardrail else ())
             ],
         )
 
-    def _outcomes(self, rule: Node) -> dict[str, dict[str, Any]]:
+    def _outcomes(self, rule: Node) -> dict[str, RuleMean]:
         limits = partial(intervals.of_rule, self._wealth, rule, self._delta)
-        own = dict(self._means(rule, limits()))
-        for arm, label in enumerate(self._actions):
-            lifts = limits(over=arm) * self._widths[:, None]
-            for name, lift in zip(self._names, lifts.tolist(), strict=True):
-                own[name].setdefault("lift", {})[label] = lift
-        return own
+        lifts = {
+            label: (limits(over=arm) * self._widths[:, None]).tolist()
+            for arm, label in enumerate(self._actions)
+        }
+        return {
+            name: RuleMean(**dict(mean), lift={label: each[k] for label, each in lifts.items()})
+            for k, (name, mean) in enumerate(self._means(rule, limits()).items())
+        }
 
-    def _means(self, rule: Node, limits: FloatArray) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _means(self, rule: Node, limits: FloatArray) -> dict[str, Reported]:
         wealth = self._wealth
         estimates = wealth.estimate(wealth.of(rule))[: len(limits), None]
         values = self._unscaled(np.hstack([estimates.clip(limits[:, :1], limits[:, 1:]), limits]))
-        for name, (estimate, *interval) in zip(self._names, values, strict=True):
-            yield name, {"estimate": estimate if wealth.samples else None, "interval": interval}
+        return {
+            name: Reported(estimate=estimate if wealth.samples else None, interval=(low, high))
+            for name, (estimate, low, high) in zip(self._names, values, strict=True)
+        }
 
-    def _unscaled(self, values: FloatArray) -> list[list[float]]:
+    def _unscaled(self, values: FloatArray) -> list[Any]:
         return (self._lows[:, None] + self._widths[:, None] * values).tolist()

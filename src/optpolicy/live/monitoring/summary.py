@@ -2,40 +2,69 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+
+from pydantic import Field, model_serializer
 
 from optpolicy.common.aligned import aligned
+from optpolicy.common.results import Ends, Reported, Result
 
 _MOST_DECIMALS = 12
 _WITHDRAWALS_SHOWN = 3
-_SIDES = {"at_least": ("at or over", 1), "at_most": ("at or under", -1)}  # and the way inwards
 
-Spans = dict[str, list[float]]
+Spans = dict[str, Ends]
 """An interval for each outcome."""
 
 
-@dataclass(frozen=True)
-class Summary:
-    """Each interval holds at all looks with probability `confidence`.
+class RuleMean(Reported):
+    """An outcome's mean under the recommended rule, with the interval of its `lift` by arm."""
 
-    `outcomes` has the recommended rule's `estimate`, `interval` and `lift` over each arm, by
-    outcome. `arms` has the first two by arm and outcome. `best` is each outcome's range over the
-    rules with the highest reward, caps aside. `caps` gives `at_most`, `at_least` and `margin`. If
-    `infeasible` no rule keeps the caps, and if `borderline` none keeps them by their margins. If
-    `narrowed`, the margins may have been cut. `withdrawn` has each `rule` that is no longer shown
-    to keep the caps, with the `samples` at which it was withdrawn.
+    lift: dict[str, Ends]
+
+
+class Limits(Result):
+    """The cap and the floor on an outcome's mean. Its JSON has only those that were given."""
+
+    at_most: float | None = None
+    at_least: float | None = None
+    margin: float
+
+    @model_serializer
+    def _given(self) -> dict[str, float]:
+        return {name: value for name, value in self if value is not None}
+
+    def in_words(self, margins: int) -> Iterator[str]:
+        """Yield the floor and the cap, each moved inwards by so many margins."""
+        if self.at_least is not None:
+            yield f"at or over {self.at_least + margins * self.margin:.6g}"
+        if self.at_most is not None:
+            yield f"at or under {self.at_most - margins * self.margin:.6g}"
+
+
+class Withdrawal(Result):
+    """A `rule` that is no longer shown to keep the caps, and the `samples` at which it went."""
+
+    rule: str
+    samples: int
+
+
+class Summary(Result):
+    """Confidence sequences: each interval holds at all looks with probability `confidence`.
+
+    `outcomes` is about the recommended rule, and `arms` about each arm, by outcome. `best_rule` is
+    each outcome's range over the rules with the highest reward, caps aside. If `infeasible` no rule
+    keeps the `caps`, and if `borderline` none keeps them by their margins. If `narrowed`, the
+    margins may have been cut.
     """
 
-    confidence: float
-    outcomes: dict[str, dict[str, Any]]
-    arms: dict[str, dict[str, dict[str, Any]]]
-    best: Spans
-    caps: dict[str, dict[str, float]]
+    confidence: float = Field(exclude=True)
+    outcomes: dict[str, RuleMean] = Field(exclude=True)
+    arms: dict[str, dict[str, Reported]]
+    best_rule: Spans
+    caps: dict[str, Limits]
     infeasible: bool
-    borderline: bool
-    narrowed: bool = False
-    withdrawn: list[dict[str, Any]] = field(default_factory=list)
+    borderline: bool = Field(exclude=True)
+    narrowed: bool = Field(exclude=True)
+    withdrawn: list[Withdrawal]
 
     def benchmark(self) -> str:
         """Return what the certificate compares the rule with."""
@@ -48,7 +77,7 @@ class Summary:
         """Yield a warning for each of the rules that were withdrawn last."""
         for each in self.withdrawn[-_WITHDRAWALS_SHOWN:]:
             yield (
-                f"The rule “{each['rule']}” was withdrawn at {each['samples']:,} units, as the "
+                f"The rule “{each.rule}” was withdrawn at {each.samples:,} units, as the "
                 f"units so far no longer show that it keeps {self._kept()}."
             )
 
@@ -72,35 +101,34 @@ class Summary:
     def means(self) -> dict[str, Spans]:
         """Return the intervals of the rule, the best rule and each arm, under their labels."""
         own = {"This rule": _spans(self.outcomes)} if self.outcomes else {}
-        best = {"The best rule" + ", caps aside" * bool(self.caps): self.best}
+        best = {"The best rule" + ", caps aside" * bool(self.caps): self.best_rule}
         return own | best | {f"Everyone: {arm}": _spans(each) for arm, each in self.arms.items()}
 
     def rows(self) -> list[list[str]]:
         """Return a table of labels and each outcome's interval in words, with the rule's lifts."""
         rows = [self._row(label, spans) for label, spans in self.means().items()]
         for arm in reversed(self.arms):
-            lifts = {name: each["lift"][arm] for name, each in self.outcomes.items()}
+            lifts = {name: each.lift[arm] for name, each in self.outcomes.items()}
             if any(map(any, lifts.values())):
                 rows.insert(1, self._row(f"Its lift over {arm}", lifts, "+"))
         return rows
 
-    def lines(self) -> Iterator[str]:
+    def table(self) -> Iterator[str]:
         """Yield the table of intervals under its heading."""
         yield f"Means, each with {100 * self.confidence:.12g}% confidence however often you look:"
-        yield from aligned([["", *self.best], *self.rows()])
+        yield from aligned([["", *self.best_rule], *self.rows()])
 
     def _kept(self, margins: int = 0) -> str:
         return " and ".join(
-            f"the mean of {name} {words} {cap[side] + inwards * margins * cap['margin']:.6g}"
-            for name, cap in self.caps.items()
-            for side, (words, inwards) in _SIDES.items()
-            if side in cap
+            f"the mean of {name} {words}"
+            for name, limits in self.caps.items()
+            for words in limits.in_words(margins)
         )
 
     def _row(self, label: str, spans: Spans, sign: str = "") -> list[str]:
         cells = [label]
         for name, (low, high) in spans.items():
-            ends = (means[name]["interval"] for means in self.arms.values())
+            ends = (means[name].interval for means in self.arms.values())
             width = max(min(end - start for start, end in ends), 10.0**-_MOST_DECIMALS)
             decimals = max(1 - math.floor(math.log10(width)), 0)
             scale, form = 10**decimals, f"{sign}z,.{decimals}f"  # the ends are rounded outwards
@@ -109,5 +137,5 @@ class Summary:
         return cells
 
 
-def _spans(outcomes: Mapping[str, Mapping[str, Any]]) -> Spans:
-    return {name: each["interval"] for name, each in outcomes.items()}
+def _spans(outcomes: Mapping[str, Reported]) -> Spans:
+    return {name: each.interval for name, each in outcomes.items()}

@@ -11,6 +11,9 @@ from functools import cached_property
 
 import numpy as np
 
+from optpolicy.bandits.resumable import (
+    Units,
+)
 from optpolicy.bandits.stopping.tally import Tally, merged
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.live.monitoring.bets import BETS, bets
@@ -25,25 +28,6 @@ GAIN, CAPPED_GAIN = -1, -2
 MOST_LISTED = 100_000
 """Listing this many rules takes about a tenth of a second for each quantity."""
 _SIGNS = np.array([[1.0], [-1.0]])
-
-
-@dataclass(frozen=True, eq=False)
-class Units:
-    """Units that drew their `actions` with these `chances`, of which none could be below `floor`.
-
-    `outcomes` is [units, outcomes], and NaN where unknown.
-    """
-
-    contexts: Contexts
-    actions: IntArray
-    chances: FloatArray
-    outcomes: FloatArray
-    floor: float
-
-    def take(self, rows: IntArray) -> "Units":
-        """Return some of the units."""
-        parts = self.contexts[rows], self.actions[rows], self.chances[rows], self.outcomes[rows]
-        return Units(*parts, self.floor)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +64,7 @@ class Wealth:
 
     def plus(self, units: Units, centres: FloatArray, leaders: Sequence[Node]) -> "Wealth":
         """Add units, given centres and leaders that were chosen without them."""
-        sizes, count = bets(self.policies.actions, units.floor), len(units.actions)
+        sizes, count = bets(self.policies.actions, units.floor), len(units)
         contexts, totals = _log_wealth(units, centres, sizes, self.policies.actions)
         gains = [against(totals[:, REWARD], leader.predict(contexts)) for leader in leaders]
         totals = np.concatenate([totals, np.stack(gains, axis=1)], axis=1)
@@ -130,7 +114,8 @@ def _log_wealth(
     outcomes = units.outcomes[..., None, None]
     worst = np.where(np.isnan(outcomes), _SIGNS < 0, outcomes)  # 0 upwards, and 1 downwards
     centres, signed = centres[:, None, None], _SIGNS * sizes
-    logs = np.log1p(signed * (worst - centres) / units.chances[:, None, None, None])
+    chances = units.probabilities[np.arange(len(units)), units.actions]
+    logs = np.log1p(signed * (worst - centres) / chances[:, None, None, None])
     cells = np.column_stack([units.contexts, units.actions]).astype(units.contexts.dtype)
     tally, counts = merged(cells, logs), merged(cells, np.ones(len(cells))).totals
     totals = np.multiply.outer(counts, signed * centres)[..., None].repeat(actions, axis=-1)

@@ -2,59 +2,72 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray
+from optpolicy.common.results import Reported, Result
 from optpolicy.live.progress import Progress, rounded_up
 from optpolicy.pricing.ladder.learner import LadderLearner
 from optpolicy.pricing.ladder.question import Shape
 from optpolicy.pricing.ladder.segment import Segment
 
 _PRICES_SHOWN = 40
-_ROUNDING = 1e-12
 
 
-@dataclass(frozen=True)
-class Estimate:
-    """An `estimate`, and an `interval` that holds at all looks."""
+class Losses(Result):
+    """Bounds on the share of the best profit that a price loses, by what is assumed of demand.
 
-    estimate: float
-    interval: tuple[float, float]
+    With `none` it is against the ladder, and with `monotone` against all allowed prices.
+    """
 
-    @classmethod
-    def of(cls, values: FloatArray) -> "Estimate":
-        """Return the estimate for [estimate, low, high]."""
-        estimate, low, high = values.tolist()
-        return cls(estimate, (low, high))
+    none: float
+    monotone: float
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(Result):
     """What is known of some customers. `price` is `None` until one of them has bought.
 
-    `losses` bounds the share of the best profit that the price loses: under "none" against the
-    ladder, and under "monotone" against all allowed prices. `shape` names the one that must reach
-    ε. `profit` is for one of the customers who got the price. `given_up` is what all the counted
-    customers would be expected to earn at that rate, less what they did earn.
+    `shape` names the one of the `losses` that must reach ε. `profit` is for one of the customers
+    who got the price. `given_up` is what all the counted customers would be expected to earn at
+    that rate, less what they did earn. Each interval holds at all looks.
     """
 
     price: float | dict[str, float] | None
     shape: Shape
-    losses: dict[Shape, float]
+    losses: Losses
     sales: int
-    profit: Estimate
-    purchase_rate: Estimate
-    given_up: Estimate
+    profit: Reported
+    purchase_rate: Reported
+    given_up: Reported
+
+    @property
+    def loss(self) -> float:
+        """The bound that must reach ε."""
+        return self.losses.monotone if self.shape == "monotone" else self.losses.none
 
 
-@dataclass(frozen=True)
 class PriceStatus(Progress, Finding):
-    """With `segments`, `price` gives each one's by name, and the rest is of all customers.
+    """Where a price test stands. It has the attributes of `Progress` and `Finding` too.
 
-    `prices` is the ladder, and `price_range` the ends of a range that has other prices too.
-    `remaining_samples` is the posterior's rough forecast.
+    Attributes
+    ----------
+    segments
+        What is known of each segment. With segments, `price` gives each one's by name, and the
+        other attributes are about all customers.
+    remaining_samples
+        A rough forecast of the customers still needed.
+    prices
+        The ladder that the certificate is about.
+    price_range
+        The ends of a range that has other prices too.
+
+    Examples
+    --------
+    >>> import optpolicy
+    >>> status = optpolicy.Experiment.new("price_status.db", prices=[9, 12], epsilon=0.1).status()
+    >>> status.price, status.prices
+    (None, [9.0, 12.0])
     """
 
     segments: dict[str, Finding]
@@ -76,14 +89,14 @@ class PriceStatus(Progress, Finding):
         charge = spell_price(self.price) if isinstance(self.price, float) else "a price by segment"
         start = f"Stopped: charge {charge}." if self.stopped else f"Running: so far, {charge}."
         yield (
-            f"{start} Whatever the demand, that loses at most {percent(self.losses['none'])} "
+            f"{start} Whatever the demand, that loses at most {percent(self.losses.none)} "
             f"against the best of {self._ladder}."
         )
         if self.price_range:
             low, high = map(spell_price, self.price_range)
             yield (
                 f"If demand falls as the price rises, it loses at most "
-                f"{percent(self.losses['monotone'])} against any price from {low} to {high}."
+                f"{percent(self.losses.monotone)} against any price from {low} to {high}."
             )
         else:
             yield "No other price is allowed, so that bound covers them all."
@@ -102,7 +115,7 @@ class PriceStatus(Progress, Finding):
             yield self._rungs
         for name, each in self.segments.items() if self.price else ():
             price = spell_price(each.price) if isinstance(each.price, float) else "no sale yet"
-            yield f"  {name}: {price} (loses at most {percent(each.losses[each.shape])})"
+            yield f"  {name}: {price} (loses at most {percent(each.loss)})"
 
     @property
     def _ladder(self) -> str:
@@ -126,30 +139,24 @@ def spell_price(price: float) -> str:
     return text + "0" * (len(text.partition(".")[2]) == 1)
 
 
-def spell_estimate(value: Estimate, scale: float = 1, unit: str = "") -> str:
+def spell_estimate(value: Reported, scale: float = 1, unit: str = "") -> str:
     """Return an estimate and its interval, which is rounded outwards."""
-    estimate, low, high = (scale * each for each in (value.estimate, *value.interval))
+    estimate, low, high = scale * _values(value)
     decimals = 2 - math.floor(math.log10(max(abs(low), abs(high)) or 1))
     step = 10.0**-decimals
     steps = round(estimate / step), math.floor(low / step), math.ceil(high / step)
     return "{} ({} to {})".format(*(f"{n * step:,.{max(decimals, 0)}f}{unit}" for n in steps))
 
 
-def certified_loss(learner: LadderLearner, epsilon: float) -> float:
-    """Return the bound that must reach ε."""
-    loss = _losses(learner, learner.loss)[_shape(learner, epsilon)]
-    return min(loss, epsilon) if learner.stopped else loss
-
-
-def price_status(progress: Progress, learner: LadderLearner) -> PriceStatus:
+def price_status(learner: LadderLearner, progress: Progress) -> PriceStatus:
     """Return `progress` with the learner's findings."""
     names, ladder = learner.question.segments, learner.ladder
-    findings = [_finding(learner, row, progress.epsilon) for row in range(len(learner.segments))]
+    findings = [_finding(learner, row) for row in range(len(learner.segments))]
     total = _total(learner, findings) if names else findings[0]
-    progress = replace(progress, warnings=[*progress.warnings, *_warnings(learner)])
+    warnings = [*progress.warnings, *_warnings(learner)]
     return PriceStatus(
-        **vars(progress),
-        **vars(total),
+        **dict(progress.model_copy(update={"warnings": warnings})),
+        **dict(total),
         segments=dict(zip(names, findings, strict=False)),
         remaining_samples=learner.remaining_samples(),
         prices=ladder.prices.tolist(),
@@ -157,46 +164,45 @@ def price_status(progress: Progress, learner: LadderLearner) -> PriceStatus:
     )
 
 
-def _shape(learner: LadderLearner, epsilon: float) -> Shape:
-    """Return "monotone" if it was asked for, and the ladder is fine enough to reach ε by it."""
-    reached = learner.ladder.widened(learner.ladder.epsilon) <= epsilon + _ROUNDING
-    return "monotone" if learner.question.shape == "monotone" and reached else "none"
+def _reported(values: FloatArray) -> Reported:
+    estimate, low, high = values.tolist()
+    return Reported(estimate=estimate, interval=(low, high))
 
 
-def _losses(learner: LadderLearner, loss: float) -> dict[Shape, float]:
-    return {"none": loss, "monotone": learner.ladder.widened(loss)}
+def _values(reported: Reported) -> FloatArray:
+    return np.array([reported.estimate, *reported.interval])
 
 
-def _finding(learner: LadderLearner, row: int, epsilon: float) -> Finding:
+def _losses(learner: LadderLearner, loss: float) -> Losses:
+    return Losses(none=loss, monotone=learner.ladder.widened(loss))
+
+
+def _finding(learner: LadderLearner, row: int) -> Finding:
     segment, (customers, sales, earned) = learner.segments[row], learner.books[:, row]
     choice, seen = segment.choice, segment.seen
     rate = np.append(seen.sales[choice] / max(seen.counts[choice], 1), segment.limits()[:, choice])
     profit = segment.duels.scales[choice] * rate
     return Finding(
         price=float(segment.prices[choice]) if sales else None,
-        shape=_shape(learner, epsilon),
+        shape=learner.shape,
         losses=_losses(learner, segment.loss),
         sales=int(sales),
-        profit=Estimate.of(profit),
-        purchase_rate=Estimate.of(rate),
-        given_up=Estimate.of(customers * profit - earned),
+        profit=_reported(profit),
+        purchase_rate=_reported(rate),
+        given_up=_reported(customers * profit - earned),
     )
 
 
 def _total(learner: LadderLearner, findings: list[Finding]) -> Finding:
-    def summed(weights: FloatArray, field: str) -> Estimate:
-        values = [getattr(finding, field) for finding in findings]
-        return Estimate.of(weights @ [[value.estimate, *value.interval] for value in values])
-
     sales, shares = sum(finding.sales for finding in findings), learner.shares()
     return Finding(
         price=learner.recommend() if sales else None,
-        shape=findings[0].shape,
+        shape=learner.shape,
         losses=_losses(learner, learner.loss),
         sales=sales,
-        profit=summed(shares, "profit"),
-        purchase_rate=summed(shares, "purchase_rate"),
-        given_up=summed(np.ones(len(findings)), "given_up"),
+        profit=_reported(shares @ [_values(each.profit) for each in findings]),
+        purchase_rate=_reported(shares @ [_values(each.purchase_rate) for each in findings]),
+        given_up=_reported(np.ones_like(shares) @ [_values(each.given_up) for each in findings]),
     )
 
 

@@ -1,14 +1,18 @@
 """The SQLite file: its format, how it comes to exist, and the one transaction of a command."""
 
+import json
 import os
 import sqlite3
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from optpolicy.common.errors import InputError
 from optpolicy.common.versions import check_version
+
+Store = sqlite3.Connection
 
 FORMAT = 3
 APPLICATION_ID = 0x4F505450  # "OPTP"
@@ -77,7 +81,7 @@ _TROUBLES = {
 
 
 @contextmanager
-def created(path: Path, columns: list[str]) -> Iterator[sqlite3.Connection]:
+def created(path: Path, columns: list[str]) -> Iterator[Store]:
     """Yield an empty store, which appears at `path` whole once the block has filled it.
 
     `columns` are those of the units' outcomes, probabilities and covariates.
@@ -96,7 +100,7 @@ def back_up(path: Path, copy: Path) -> None:
 
 
 @contextmanager
-def _new_file(path: Path) -> Iterator[sqlite3.Connection]:
+def _new_file(path: Path) -> Iterator[Store]:
     """Yield a database that only its owner can read, and which gets its name once it is whole."""
     temporary = path.with_name(f".{uuid.uuid4().hex}.partial")
     logs = [f"{path}-journal", f"{path}-wal"]  # SQLite would play them into the new file
@@ -118,7 +122,7 @@ def _new_file(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextmanager
-def transaction(path: Path, *, write: bool = False) -> Iterator[sqlite3.Connection]:
+def transaction(path: Path, *, write: bool = False) -> Iterator[Store]:
     """Yield the store. All that the block changes is kept if it finishes, and nothing otherwise.
 
     Writers take the lock before they read, so that two of them run one after the other. Through
@@ -155,13 +159,26 @@ def _is_frozen(path: Path) -> bool:
     return not (writable or any(os.path.lexists(f"{own}-{log}") for log in ("wal", "journal")))
 
 
-def format_of(store: sqlite3.Connection) -> int:
+def first_cell(store: Store, query: str, *values: Any) -> Any:
+    """Return the first cell of a query's answer, or None."""
+    return (store.execute(query, values).fetchone() or [None])[0]
+
+
+def parsed(name: str, text: Any) -> Any:
+    """Return the JSON document of this name."""
+    try:
+        return json.loads(text)
+    except (TypeError, ValueError):
+        raise InputError(f"The experiment's {name} is damaged. Restore a copy.") from None
+
+
+def format_of(store: Store) -> int:
     """Return the version of the store's format."""
-    return store.execute("PRAGMA user_version").fetchone()[0]
+    return first_cell(store, "PRAGMA user_version")
 
 
-def _check_format(store: sqlite3.Connection, path: Path) -> None:
-    if store.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+def _check_format(store: Store, path: Path) -> None:
+    if first_cell(store, "PRAGMA application_id") != APPLICATION_ID:
         raise InputError(f"{path} {_FOREIGN}")
     check_version(format_of(store), FORMAT, str(path))
 

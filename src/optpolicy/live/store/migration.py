@@ -6,53 +6,62 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from optpolicy.bandits.stopping.arms import asks_anything
-from optpolicy.live.learning import revise
-from optpolicy.live.store.file import BATCH_TABLES, FORMAT, format_of, transaction
+from optpolicy.live.store.file import (
+    BATCH_TABLES,
+    FORMAT,
+    Store,
+    first_cell,
+    format_of,
+    transaction,
+)
 from optpolicy.live.store.log import Log
 
 
 @contextmanager
-def opened(path: Path, *, write: bool = False) -> Iterator[Log]:
-    """Yield the log, inside one transaction.
+def upgradable(path: Path, *, write: bool = False) -> Iterator[tuple[Store, bool]]:
+    """Yield the store inside one transaction, and whether it must be migrated.
 
     A writer migrates the file in that same transaction. A reader migrates a temporary copy.
     """
     with transaction(path, write=write) as store:
-        if format_of(store) == FORMAT:
-            yield Log(store, writable=write)
-        elif write:
-            yield _migrated(store)
+        old = format_of(store) != FORMAT
+        if write or not old:
+            yield store, old
         else:
             with closing(sqlite3.connect("")) as copy:
                 store.backup(copy)
-                yield _migrated(copy)
+                yield copy, old
 
 
-def _migrated(store: sqlite3.Connection) -> Log:
-    """Count the log again under today's certificates, and withdraw a stop that they do not give."""
-    log = Log(store, writable=True)
-    was_stopped = _from_format_1(log) if format_of(store) == 1 else _from_format_2(log)
+def migrate(store: Store, log: Log, epsilon: float, *, nominees: bool) -> bool:
+    """Make the tables those of today, and return whether the experiment had stopped.
+
+    `nominees` says that today's certificate for it names nominees. The log must be counted again.
+    """
+    stopped = (
+        _from_format_1(store, log)
+        if format_of(store) == 1
+        else _from_format_2(store, epsilon, nominees)
+    )
     store.execute("DELETE FROM documents WHERE name IN ('verdict', 'certificate')")
     store.execute(f"PRAGMA user_version = {FORMAT}")
-    revise(log, was_stopped, recounted=True)
-    return log
+    return stopped
 
 
-def _from_format_2(log: Log) -> bool:
+def _from_format_2(store: Store, epsilon: float, nominees: bool) -> bool:
     """Keep the choices that were made for a certificate that remains, and return the verdict."""
-    nominees = log.value("SELECT value = '2' FROM documents WHERE name = 'certificate'")
-    kept = {"monitor", "learner"} if nominees and asks_anything(log.layout.grid) else {"monitor"}
-    for batch, made in log.store.execute("SELECT batch, choices FROM counts").fetchall():
+    named = first_cell(store, "SELECT value = '2' FROM documents WHERE name = 'certificate'")
+    kept = {"monitor", "learner"} if named and nominees else {"monitor"}
+    for batch, made in store.execute("SELECT batch, choices FROM counts").fetchall():
         choices = json.dumps({key: each for key, each in json.loads(made).items() if key in kept})
-        log.store.execute("UPDATE counts SET choices = ? WHERE batch = ?", [choices, batch])
+        store.execute("UPDATE counts SET choices = ? WHERE batch = ?", [choices, batch])
     last = "SELECT certified <= ? FROM counts ORDER BY batch DESC"
-    return bool(log.value(last, log.settings.epsilon))
+    return bool(first_cell(store, last, epsilon))
 
 
-def _from_format_1(log: Log) -> bool:
+def _from_format_1(store: Store, log: Log) -> bool:
     """Make today's tables of batches, and return the verdict. The units stay as they are."""
-    store, verdict = log.store, log.read("verdict")
+    verdict = log.read("verdict")
     store.execute("ALTER TABLE batches RENAME TO old")
     for table in BATCH_TABLES:
         store.execute(table)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
-from optpolicy.live.monitoring.summary import Summary
+from pydantic import Field, GetPydanticSchema, field_serializer
+
+from optpolicy.live.monitoring.summary import RuleMean, Summary
 from optpolicy.live.progress import Progress, rounded_up
 from optpolicy.policies.fitted.rule import Rule
 
@@ -13,37 +15,41 @@ from optpolicy.policies.fitted.rule import Rule
 class MonitoredRule(Rule):
     """The recommended rule, with each outcome's `estimate`, `interval` and `lift` under it."""
 
-    outcomes: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)
+    outcomes: dict[str, RuleMean] = field(default_factory=dict, compare=False)
 
 
-@dataclass(frozen=True)
-class Status(Progress):
-    """The `policy` is None only under caps, while no rule is certified to keep them.
+class Status(Summary, Progress):
+    """Where a search for a rule stands. It has the attributes of `Progress` and `Summary` too.
 
-    `summary` has the intervals, and `splits` what is searched. `remaining_samples` estimates how
-    many more units must be counted, and `worst_case_samples` bounds the total, unless there is a
-    cap or an unknown outcome.
+    Attributes
+    ----------
+    policy
+        The recommended rule. It is None only under caps, while no rule is certified to keep them.
+    splits
+        What a rule may ask of each covariate.
+    remaining_samples
+        An estimate, with no guarantee, of how many more units must be counted.
+    worst_case_samples
+        The count by which it must stop. It is None if there is a cap or an unknown outcome.
+
+    Examples
+    --------
+    >>> import optpolicy
+    >>> goal = {"reward_range": (0, 1), "epsilon": 0.1}
+    >>> status = optpolicy.Experiment.new("status.db", actions=["a", "b"], **goal).status()
+    >>> status.stopped, status.arms["b"]["reward"].interval
+    (False, (0.0, 1.0))
     """
 
-    policy: MonitoredRule | None
-    summary: Summary
-    splits: dict[str, str]
+    policy: Annotated[MonitoredRule | None, GetPydanticSchema(lambda _, schema: schema(Any))]
+    splits: dict[str, str] = Field(exclude=True)
     remaining_samples: int
     worst_case_samples: int | None
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `optpolicy experiment status --json` prints."""
-        document, keys = super().to_dict(), ("rule", "outline", "splits", "outcomes")
-        summary = document.pop("summary")
-        del document["splits"]
-        return document | {
-            "policy": self.policy and {key: getattr(self.policy, key) for key in keys},
-            "arms": summary["arms"],
-            "best_rule": summary["best"],
-            "caps": summary["caps"],
-            "infeasible": summary["infeasible"],
-            "withdrawn": summary["withdrawn"],
-        }
+    @field_serializer("policy")
+    def _described(self, policy: MonitoredRule | None) -> dict[str, Any] | None:
+        keys = "rule", "outline", "splits", "outcomes"
+        return {key: getattr(policy, key) for key in keys} if policy else None
 
     def introduction(self) -> Iterator[str]:
         """Yield what `new` says of the search."""
@@ -56,7 +62,7 @@ class Status(Progress):
 
     def answer(self) -> Iterator[str]:
         """Yield whether to stop, and what to deploy."""
-        if self.summary.infeasible:
+        if self.infeasible:
             yield "Stopped: no rule can keep the caps."
         elif self.stopped:
             yield "Stopped: no more units are needed."
@@ -69,15 +75,15 @@ class Status(Progress):
             yield f"{'Deploy' if self.stopped else 'Rule so far'}: {self.policy.rule}"
             yield (
                 f"With probability {1 - self.delta:.12g}, it is within "
-                f"{rounded_up(self.certified_epsilon)} of {self.summary.benchmark()} "
+                f"{rounded_up(self.certified_epsilon)} of {self.benchmark()} "
                 f"(the goal is {self.epsilon:g})."
             )
-        yield from self.summary.verdict()
+        yield from self.verdict()
 
     def details(self) -> Iterator[str]:
         """Yield what the rule and each action will do."""
         if self.samples:
-            yield from self.summary.lines()
+            yield from self.table()
 
 
 def _rough(count: int) -> str:

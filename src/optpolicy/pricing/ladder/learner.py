@@ -1,26 +1,29 @@
 """The learner of a price test, which runs the test of each segment."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from optpolicy.bandits.betting.duels import Bets
 from optpolicy.bandits.learner import Batch
+from optpolicy.bandits.resumable import (
+    Arrays,
+    Document,
+    State,
+    Units,
+    in_pieces,
+)
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
-from optpolicy.pricing.ladder.question import Question
+from optpolicy.pricing.ladder.question import Question, Shape
 from optpolicy.pricing.ladder.rungs import PriceLadder
 from optpolicy.pricing.ladder.segment import Segment
 
 _CUSTOMERS_PER_RUNG, _FIRST_BATCH = 32, 500  # the least batch is the lesser, in each segment
 _GROWTH = (0.03, 0.1)  # a batch over the customers so far: less near the end, to stop in time
-
-Choices = dict[str, Any]
-"""A segment's `bets` on a piece, and the prices `added` after it, as JSON values."""
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,16 @@ class Posting:
     prices: FloatArray
     chances: FloatArray
     size: int
+    floor = 0.0
+
+    @classmethod
+    def from_dict(cls, document: Document) -> Self:
+        """Return the posting that `to_dict` wrote."""
+        return cls(np.array(document["prices"]), np.array(document["chances"]), document["size"])
+
+    def to_dict(self) -> Document:
+        """Return the posting as JSON values."""
+        return {"prices": self.prices.tolist(), "chances": self.chances.tolist(), "size": self.size}
 
     def probabilities(self, contexts: Contexts) -> FloatArray:
         """Return each customer's chances. The one column of `contexts` numbers the segments."""
@@ -45,7 +58,7 @@ class LadderLearner:
 
     def __init__(self, question: Question, *, delta: float, epsilon: float) -> None:
         self.question, self.ladder = question, PriceLadder.of(question, epsilon)
-        count = len(question.segments) or 1
+        self._epsilon, count = epsilon, len(question.segments) or 1
         self.segments = [
             Segment(self.ladder, epsilon, delta / count, probing=question.guard != 1)
             for _ in range(count)
@@ -63,6 +76,18 @@ class LadderLearner:
     def loss(self) -> float:
         """A bound on the share of total profit that is lost against each segment's best rung."""
         return max(segment.loss for segment in self.segments)
+
+    @property
+    def shape(self) -> Shape:
+        """It is "monotone" if that was asked for, and the ladder is fine enough to reach ε so."""
+        reached = self.ladder.widened(self.ladder.epsilon) <= self._epsilon + _ROUNDING
+        return "monotone" if self.question.shape == "monotone" and reached else "none"
+
+    @property
+    def certified_epsilon(self) -> float:
+        """The bound on the loss under that `shape`, which must reach ε."""
+        loss = self.ladder.widened(self.loss) if self.shape == "monotone" else self.loss
+        return min(loss, self._epsilon) if self.stopped else loss
 
     @property
     def batch_size(self) -> int:
@@ -97,16 +122,36 @@ class LadderLearner:
 
     def observe(self, batch: Batch) -> None:
         """Learn from a batch, whose rows are the segments and whose `sums` are sales."""
-        self.count(batch.proposal, batch.counts, batch.sums)
+        self._add(batch.proposal, batch.counts, batch.sums)
 
     def count(
+        self, units: Units, rng: np.random.Generator, journal: Document | None = None
+    ) -> Document:
+        """Learn from the next batch, and return each piece's size, bets and added prices.
+
+        A table is shuffled, since ids may tell of demand. A served batch keeps its order, as its
+        outcomes may have ended it.
+        """
+        posting, made, stored = units.proposal, [], journal["pieces"] if journal else None
+        order = np.arange(len(units)) if units.served else rng.permutation(len(units))
+        pieces = in_pieces(units, order, stored, lambda: {"size": self.batch_size}, "size")
+        for piece, choices in pieces:
+            cells = piece.contexts[:, 0], np.searchsorted(posting.prices, piece.actions)
+            counts, sales = np.zeros(posting.chances.shape, int), np.zeros(posting.chances.shape)
+            np.add.at(counts, cells, 1)
+            np.add.at(sales, cells, piece.outcomes[:, 0])
+            segments = self._add(posting, counts, sales, choices.get("segments"))
+            made.append({"size": len(piece), "segments": segments})
+        return {"pieces": made}
+
+    def _add(
         self,
         posting: Posting,
         counts: IntArray,
         sales: FloatArray,
-        journal: list[Choices] | None = None,
-    ) -> list[Choices]:
-        """Count customers [segments, prices], and return the choices. A replay passes them back."""
+        journal: list[Document] | None = None,
+    ) -> list[Document]:
+        """Count customers [segments, prices]. Return each segment's `bets` and prices `added`."""
         margins = posting.prices - self.ladder.cost
         self.books += [counts.sum(axis=1), sales.sum(axis=1), sales @ margins]
         totals = np.stack([posting.chances, counts, sales], axis=1)
@@ -121,17 +166,17 @@ class LadderLearner:
         names = self.question.segments
         return dict(zip(names, prices, strict=True)) if names else prices[0]
 
-    def state(self) -> dict[str, NDArray[Any]]:
+    def state(self) -> State:
         """Return all that has been learnt, by name."""
         states = enumerate(segment.state() for segment in self.segments)
         parts = {f"{row}.{name}": part for row, state in states for name, part in state.items()}
-        return parts | {"books": self.books.copy()}
+        return {}, parts | {"books": self.books.copy()}
 
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+    def restore(self, document: Document, arrays: Arrays) -> None:
         """Go on from a `state`."""
-        self.books = state["books"].copy()
+        self.books = arrays["books"].copy()
         for row, segment in enumerate(self.segments):
-            segment.restore({name: state[f"{row}.{name}"] for name in segment.state()})
+            segment.restore({name: arrays[f"{row}.{name}"] for name in segment.state()})
 
     def _chances(self, segment: Segment) -> FloatArray:
         return segment.chances()
@@ -145,8 +190,8 @@ class EqualSplit(LadderLearner):
 
 
 def _count(
-    segment: Segment, prices: FloatArray, totals: FloatArray, made: Choices | None
-) -> Choices:
+    segment: Segment, prices: FloatArray, totals: FloatArray, made: Document | None
+) -> Document:
     if not totals[1].any():
         return {}
     bets = made["bets"] and Bets.from_dict(made["bets"]) if made else segment.bets()

@@ -1,0 +1,47 @@
+"""The columns of an experiment's tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from optpolicy.common.errors import InputError, suggestion
+from optpolicy.policies.grid import Grid
+from optpolicy.tables.labels import listing, name_key, spell
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What goes in and out of an experiment.
+
+    `action` names the column that `assign` fills. With `labels`, actions are positions in that
+    list; without, they are numbers such as prices. `outcomes` gives the range of each column that
+    `record` takes, the one to be maximised first. If `binary`, only the ends of a range can occur.
+    `tolerated` is the share of units that may be counted with an unknown outcome before anyone is
+    asked, and 0 for a kind that cannot count such units.
+    """
+
+    action: str
+    labels: Sequence[str] | None
+    outcomes: Mapping[str, tuple[float, float]]
+    grid: Grid
+    binary: bool = False
+    tolerated: float = 0.0
+
+    def outcome_named(self, name: str) -> str:
+        """Return the experiment's own spelling of an outcome."""
+        for own in self.outcomes:
+            if name_key(own) == name_key(name):
+                return own
+        others = list(self.outcomes)
+        hint = suggestion(name, others) or f" It has {listing(others)}."
+        raise InputError(f"The experiment has no outcome {name!r}.{hint}")
+
+    def impossible(self, name: str, values: Any) -> Any:
+        """Return which numbers the outcome cannot take."""
+        low, high = self.outcomes[name]
+        return (values < low) | (values > high) | (self.binary & (low < values) & (values < high))
+
+    def why_impossible(self, name: str) -> str:
+        """Return in words what is wrong with such a number."""
+        words = "neither {} nor {}" if self.binary else "outside the range {} to {}"
+        return words.format(*map(spell, self.outcomes[name]))
