@@ -13,7 +13,7 @@ from optpolicy.bandits.instances import Instance, Noise
 from optpolicy.bandits.learners.registry import LEARNERS
 from optpolicy.bandits.loop import run as run_to_the_end
 from optpolicy.bandits.proposals import UniformProposal
-from optpolicy.bandits.simulate import listed_problem, simulate_run
+from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.listed import ListedRule
 from optpolicy.bandits.stopping.nominees import NomineeRule
 from optpolicy.common.errors import InputError
@@ -27,6 +27,7 @@ from optpolicy.pricing.learners.registry import LEARNERS as PRICING_LEARNERS
 from optpolicy.pricing.menu import Offer
 from optpolicy.pricing.simulate import prepare
 from optpolicy.simulation import runs
+from optpolicy.simulation.runs import simulate_run
 
 GREEDY, ANCHORED = "my_learner:Greedy", "my_pricing:Anchored"
 BANDIT = pytest.mark.parametrize("name", [*LEARNERS, GREEDY])

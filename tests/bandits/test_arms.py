@@ -6,13 +6,14 @@ import pytest
 from optpolicy.bandits import generators
 from optpolicy.bandits.learners.resumable import ResumableTracking
 from optpolicy.bandits.resumable import Units
-from optpolicy.bandits.simulate import listed_problem, simulate_run
+from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.arms import ArmRule, has_plain_arms
 from optpolicy.bandits.stopping.minimax import minimax_samples
 from optpolicy.common.errors import InputError
 from optpolicy.experiments.duels.arms import CASES, CLICKS, NO_CONTEXT, play
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
+from optpolicy.simulation.runs import simulate_run
 
 
 def build(reward_range=(0, 1), epsilon=0.02):

@@ -9,8 +9,9 @@ from optpolicy.bandits.generators import UNIT_GAUSSIAN, arms, hard, many_actions
 from optpolicy.bandits.hardness import hardness, yardstick
 from optpolicy.bandits.learners.elimination import Elimination
 from optpolicy.bandits.loop import play
-from optpolicy.bandits.simulate import listed_problem, simulate_run
+from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.plug_in import LinearPlugIn, TabularPlugIn
+from optpolicy.simulation.runs import simulate_run
 
 
 def runs(instance, count, *, delta=0.05, epsilon=0.0, budget=10**10):

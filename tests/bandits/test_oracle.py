@@ -15,11 +15,12 @@ from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.loop import run
 from optpolicy.bandits.oracle import Oracle
 from optpolicy.bandits.problem import Problem
-from optpolicy.bandits.simulate import listed_problem, simulate_run
+from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.regret_bound import RewardLaw
 from optpolicy.common.errors import InputError
 from optpolicy.policies.classifier import ClassifierClass
 from optpolicy.policies.registry import policy_class
+from optpolicy.simulation.runs import simulate_run
 
 BERNOULLI = Noise(kind="bernoulli")
 

@@ -11,10 +11,11 @@ from scipy.stats import binom
 from optpolicy.bandits import generators
 from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.instances import Instance, Noise
-from optpolicy.bandits.simulate import listed_problem, simulate_run
+from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.contrasts import CellModel, LinearModel, Round
 from optpolicy.bandits.stopping.listed import log_factors
 from optpolicy.bandits.stopping.rewards import Moments
+from optpolicy.simulation.runs import simulate_run
 
 CLICKS = Noise(kind="bernoulli")
 TABLE, WEIGHTS = np.array([[0, 0], [1, 1], [0, 1]]), np.array([0.3, 0.7])

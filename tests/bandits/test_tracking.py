@@ -11,8 +11,8 @@ from optpolicy.bandits.hardness import hardness
 from optpolicy.bandits.instances import Instance, Noise, parse_instance
 from optpolicy.bandits.learners.tracking import balance
 from optpolicy.bandits.proposals import with_floor
-from optpolicy.bandits.simulate import simulate_run
 from optpolicy.bandits.stopping.contrasts import CellContrasts
+from optpolicy.simulation.runs import simulate_run
 
 CLICKS = Noise(kind="bernoulli")
 RHO = {"four_arms": 224.9, "hard_16": 128, "many_actions": 3212.5, "soare_2": 440.3}

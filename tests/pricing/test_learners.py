@@ -10,7 +10,8 @@ from optpolicy.pricing.learners.posterior import beyond
 from optpolicy.pricing.learners.registry import LEARNERS
 from optpolicy.pricing.learners.thompson import Thompson
 from optpolicy.pricing.menu import Offer
-from optpolicy.pricing.simulate import prepare, simulate_run
+from optpolicy.pricing.simulate import prepare
+from optpolicy.simulation.runs import simulate_run
 
 STOPPING = ["posterior", "tracking", "uniform"]
 

@@ -1,15 +1,14 @@
-"""Play a learner against an instance."""
-
-from dataclasses import replace
+"""Set a learner before an instance whose policies are listed."""
 
 import numpy as np
 
 from optpolicy.bandits.environment import Population
 from optpolicy.bandits.instances import Instance
+from optpolicy.bandits.learner import Learner
 from optpolicy.bandits.learners.registry import LEARNERS
-from optpolicy.bandits.loop import Run, run
 from optpolicy.bandits.problem import Problem, check_goal
 from optpolicy.common.registry import resolve
+from optpolicy.policies.base import Policy
 from optpolicy.policies.finite import FiniteTable
 
 
@@ -35,22 +34,16 @@ def listed_problem(instance: Instance) -> Problem:
     )
 
 
-def simulate_run(
-    instance: Instance,
-    algorithm: str,
-    *,
-    delta: float,
-    epsilon: float,
-    budget: int,
-    rng: np.random.Generator,
-) -> Run:
-    """Return one run, whose recommendation is the index of a policy in the instance."""
+def prepare(
+    instance: Instance, algorithm: str, *, delta: float, epsilon: float, rng: np.random.Generator
+) -> tuple[Learner, Population]:
+    """Return a new learner, which is told nothing of the truth, and the world that it faces."""
     check_goal(delta, epsilon)
-    problem = listed_problem(instance)
-    learner = resolve(algorithm, LEARNERS, "algorithm")(
-        problem, delta=delta, epsilon=epsilon, rng=rng
-    )
-    result = run(learner, Population.of(instance), budget, rng)
-    choices = result.recommendation.predict(problem.contexts)
-    index = np.flatnonzero((instance.policies == choices).all(axis=1))[0]
-    return replace(result, recommendation=int(index))
+    problem, build = listed_problem(instance), resolve(algorithm, LEARNERS, "algorithm")
+    return build(problem, delta=delta, epsilon=epsilon, rng=rng), Population.of(instance)
+
+
+def index_of(policy: Policy, instance: Instance) -> int:
+    """Return the first of the instance's policies that acts as this one does."""
+    choices = policy.predict(Population.of(instance).contexts)
+    return int(np.flatnonzero((instance.policies == choices).all(axis=1))[0])

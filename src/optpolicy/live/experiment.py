@@ -33,14 +33,35 @@ Missing = Sequence[str | float] | Mapping[str, Sequence[str | float]]
 
 
 class Experiment:
-    """A running experiment, which lives in one SQLite file. `Experiment(path)` opens one.
+    """A running experiment, which lives in one SQLite file.
 
     The object holds nothing but the path. Each method is one transaction, so any number of objects
-    and processes may share the file. A mistake raises `InputError` and changes nothing.
+    and processes may share the file. A mistake raises `InputError` and changes nothing. A table is
+    a data frame or a file's path. docs/guide/live-experiments.md is the guide.
 
-    A table is a data frame or a file's path. `format` says how it is laid out, with the keys that
-    docs/guide/tables.md lists. `missing` lists codes for a missing value, for all columns or by
-    column; those given to `new` hold for every later table too.
+    Parameters
+    ----------
+    path
+        The file of an experiment that `Experiment.new` started.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from optpolicy import Experiment
+    >>> goal = {"reward_range": (0, 1), "epsilon": 0.1, "seed": 1}
+    >>> test = Experiment.new("buttons.db", actions=["blue", "green"], **goal)
+    >>> units = test.assign(pd.DataFrame({"id": range(400)}))
+    >>> receipt = test.record(units.assign(reward=units["action"] == "green"))
+    >>> status = Experiment("buttons.db").status()
+    >>> status.stopped, status.policy.rule
+    (True, 'green for everyone')
+
+    References
+    ----------
+    Li, Ratliff, Nassif, Jamieson and Jain (2022), arXiv 2207.02357: the search for a policy.
+    Waudby-Smith and Ramdas (2024), arXiv 2010.09686: testing by betting.
+    Waudby-Smith, Wu, Ramdas, Karampatziakis and Mineiro (2022), arXiv 2210.10768: confidence
+    sequences for a policy's value.
     """
 
     def __init__(self, path: File) -> None:
@@ -53,14 +74,22 @@ class Experiment:
     def new(cls, path: File, *, contexts: Source | None = None, **options: Any) -> "Experiment":
         """Start a search for a rule within `epsilon` of the best, with an error rate of `delta`.
 
-        `actions` lists what a unit can be given, and rewards lie in `reward_range`. `contexts` is a
-        sample of past covariates, which fixes the cut points of the class `policies`. Rules may use
-        its `covariates`: by default every column but id, action, probability and reward. Without a
-        `seed`, nobody can foresee the randomisation. `outcomes` gives the ranges of further
-        outcomes, and `at_most` caps on their means.
+        It needs `actions`, `reward_range` and `epsilon`. With `price_range` or `prices` in place
+        of the first two it is a price test, and `epsilon` is a share of the best profit.
 
-        With `price_range` or `prices`, and a `cost`, it is a price test instead, and `epsilon` is a
-        share of the best profit.
+        Parameters
+        ----------
+        path
+            The file to create. One that exists is never overwritten.
+        contexts
+            A table of past covariates, which fixes the cut points of the class `policies`. Rules
+            may use its `covariates`: by default all but id, action, probability and the outcomes.
+        **options
+
+        Examples
+        --------
+        >>> Experiment.new("new.db", prices=[14.99, 19.99], cost=10, epsilon=0.05).status().prices
+        [14.99, 19.99]
         """
         settings = settings_of(options)
         past = None if contexts is None else open_past(settings, contexts)
@@ -77,11 +106,25 @@ class Experiment:
         missing: Missing = (),
         format: Mapping[str, Any] | None = None,
     ) -> pd.DataFrame:
-        """Return an `id`, an `action` and its `probability` for each row of `units`.
+        """Return an `id`, an `action` (or a `price`) and its `probability` for each row.
 
-        In a price test the action is called `price`.
-        `units` has an `id` and the covariates. Its new ids make up one batch, and the others get
-        their earlier actions. The result is also written to the CSV file `out`, if one is named.
+        Parameters
+        ----------
+        units
+            A table with `id` and the covariates. Its new ids make up one batch, and the others get
+            their earlier actions.
+        out
+            A CSV file to which the result is written too.
+        missing
+            Codes for a missing value, for all columns or by column, besides those given to `new`.
+        format
+            How the file is laid out, with the keys that docs/guide/tables.md lists.
+
+        Examples
+        --------
+        >>> test = Experiment.new("assign.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> test.assign(pd.DataFrame({"id": ["ada", "bob"]}))["probability"].tolist()
+        [0.5, 0.5]
         """
         reader = self._open(units, missing, format, lambda layout: layout.grid.describe())
         assigned = self._produce(lambda driver: assign_units(driver, reader), out, units)
@@ -92,16 +135,36 @@ class Experiment:
         return assigned
 
     def assign_one(self, unit: Mapping[str, Any]) -> Any:
-        """Return the action, or the price, for a mapping of one unit's `id` and covariates.
+        """Return one unit's action, or its price.
 
         It is on the disk before it is returned, and an id always gets the same. A new id joins the
         open batch, whose probabilities are frozen.
+
+        Parameters
+        ----------
+        unit
+            A mapping of the unit's `id` and covariates.
+
+        Examples
+        --------
+        >>> test = Experiment.new("serve.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> test.assign_one({"id": "ada"}) == test.assign_one({"id": "ada"})
+        True
         """
         with opened(self.path, write=True) as driver:
             return assign_unit(driver, unit)
 
     def end_batch(self) -> None:
-        """End the open batch of `assign_one`, so that it can be counted."""
+        """End the open batch of `assign_one`, so that it can be counted.
+
+        Examples
+        --------
+        >>> test = Experiment.new("end.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> action = test.assign_one({"id": "ada"})
+        >>> test.end_batch()
+        >>> test.status().waiting[0].open
+        False
+        """
         with opened(self.path, write=True) as driver:
             end_batch(driver.log)
             driver.count_ready_batches()
@@ -117,12 +180,34 @@ class Experiment:
         missing: Missing = (),
         format: Mapping[str, Any] | None = None,
     ) -> Receipt:
-        """Add the `id` and outcomes of each row, and count the batches that are then ready.
+        """Add outcomes, close batches, and count those that are then ready.
 
-        With `amend`, the outcomes replace those that counted before. After they are added,
-        `default` stands for those still missed by the batches numbered in `close`, and by those
-        over `close_after` days old. It is a number or "worst", for all outcomes or by name. A
-        batch is ready when it has ended, and neither it nor an earlier one misses an outcome.
+        A batch is ready when it has ended, and neither it nor an earlier one misses an outcome.
+
+        Parameters
+        ----------
+        rewards
+            A table with `id` and one or more outcomes.
+        close
+            The numbers of batches that are to wait no longer.
+        close_after
+            Closes every batch whose last unit is so many days old.
+        default
+            What stands for the outcomes that those batches miss: a number or "worst", for all
+            outcomes or by name.
+        amend
+            Lets the table's outcomes replace those that counted before.
+        missing
+            Codes for a missing value, for all columns or by column, besides those given to `new`.
+        format
+            How the file is laid out, with the keys that docs/guide/tables.md lists.
+
+        Examples
+        --------
+        >>> test = Experiment.new("record.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> units = test.assign(pd.DataFrame({"id": ["ada", "bob"]}))
+        >>> print(test.record(pd.DataFrame({"id": ["ada"], "reward": [1]}), close=1, default=0))
+        New rewards: 1.
         """
         asked = {"close": close, "close_after": close_after, "default": default}
         closing = validate(Closing, asked, "The closing")
@@ -144,7 +229,19 @@ class Experiment:
     def status(self, *, report: File | None = None) -> Any:
         """Return whether to stop, what to deploy and what it will do. It may be read at will.
 
-        It is also written as one HTML page to the file `report`, if one is named.
+        The result is a `Status` or, in a price test, a `PriceStatus`.
+
+        Parameters
+        ----------
+        report
+            An HTML file to which the status is written as one page.
+
+        Examples
+        --------
+        >>> test = Experiment.new("look.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> print(test.status())
+        Running: there is no answer until a batch is counted.
+        0 of 0 assigned units are counted.
         """
         with opened(self.path) as driver:
             learner = driver.resume()
@@ -156,11 +253,36 @@ class Experiment:
         return status
 
     def export(self, *, out: File | None = None) -> pd.DataFrame:
-        """Return the whole log, and write it to the CSV file `out` if one is named."""
+        """Return the whole log, with one row for each unit.
+
+        Parameters
+        ----------
+        out
+            A CSV file to which it is written too.
+
+        Examples
+        --------
+        >>> test = Experiment.new("export.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> test.export().columns[:5].tolist()
+        ['id', 'batch', 'action', 'probability', 'reward']
+        """
         return self._produce(lambda driver: export_log(driver.log), out)
 
     def backup(self, path: File) -> None:
-        """Write a whole copy of the store to a new file. Other commands may run meanwhile."""
+        """Write a whole copy of the store. Other commands may run meanwhile.
+
+        Parameters
+        ----------
+        path
+            A file that does not exist yet.
+
+        Examples
+        --------
+        >>> test = Experiment.new("backup.db", actions=["a", "b"], reward_range=(0, 1), epsilon=0.1)
+        >>> test.backup("copy.db")
+        >>> Experiment("copy.db").status() == test.status()
+        True
+        """
         back_up(self.path, user_path(path).absolute())
 
     def _open(

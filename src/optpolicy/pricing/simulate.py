@@ -5,7 +5,6 @@ import numpy as np
 from optpolicy.bandits.certified import CertifiedLearner
 from optpolicy.bandits.instances import Instance
 from optpolicy.bandits.learner import Learner
-from optpolicy.bandits.loop import Run, run
 from optpolicy.bandits.problem import check_goal
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
@@ -44,17 +43,3 @@ def prepare(
             "context."
         )
     return build(menu, delta=delta, epsilon=epsilon, rng=rng), market
-
-
-def simulate_run(
-    instance: PricingInstance | Instance,
-    algorithm: str,
-    *,
-    delta: float,
-    epsilon: float,
-    budget: int,
-    rng: np.random.Generator,
-) -> Run:
-    """Return one run. It recommends a price or, on a linear instance, a policy's index."""
-    learner, market = prepare(instance, algorithm, delta=delta, epsilon=epsilon, rng=rng)
-    return run(learner, market, budget, rng)

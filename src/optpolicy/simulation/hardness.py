@@ -1,11 +1,10 @@
 """`optpolicy.rho`: the hardness of an instance, and the design that attains it."""
 
 import time
-from dataclasses import asdict, dataclass
-from typing import Any
 
 from optpolicy.bandits.hardness import hardness, load_solver
 from optpolicy.common.errors import InputError
+from optpolicy.common.results import Result
 from optpolicy.design.result import TOLERANCE
 from optpolicy.pricing.hardness import SETTLED, pricing_hardness
 from optpolicy.pricing.instances import PricingInstance
@@ -13,8 +12,7 @@ from optpolicy.pricing.ladder.instances import PriceTestInstance
 from optpolicy.simulation.instance_files import InstanceSource, load_instance
 
 
-@dataclass(frozen=True)
-class Hardness:
+class Hardness(Result):
     """ρ(ε) with its certificate, `lower` ≤ ρ ≤ `upper`.
 
     `rho` is `upper`, the cost of `design` [contexts][actions]. For a pricing instance, the design
@@ -31,16 +29,32 @@ class Hardness:
     prices: list[float] | None
     warnings: list[str]
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `optpolicy rho --json` prints."""
-        return asdict(self)
-
 
 def rho(instance: InstanceSource, *, epsilon: float = 0.0, solver: str = "dual") -> Hardness:
     """Return ρ(ε) = min over designs p, max over π ≠ π*, of Var_p(π, π*) / max(Δ(π), ε)².
 
-    `instance` is the path of an instance file, or a dictionary laid out like one. `solver` is
-    "dual" or "cvxpy".
+    Parameters
+    ----------
+    instance
+        The path of an instance file, or a dictionary laid out like one.
+    epsilon
+        How far below the best is good enough.
+    solver
+        "dual" or "cvxpy".
+
+    Examples
+    --------
+    >>> import optpolicy
+    >>> two_arms = {
+    ...     "kind": "tabular", "context_probabilities": [1], "mean_rewards": [[0, 1]],
+    ...     "policies": [[0], [1]], "noise": {"kind": "gaussian", "sd": 1},
+    ... }
+    >>> round(optpolicy.rho(two_arms).rho, 2)
+    4.0
+
+    References
+    ----------
+    Li, Ratliff, Nassif, Jamieson and Jain (2022), arXiv 2207.02357: the definition of ρ.
     """
     loaded = load_instance(instance)
     if isinstance(loaded, PriceTestInstance):
@@ -59,6 +73,14 @@ def rho(instance: InstanceSource, *, epsilon: float = 0.0, solver: str = "dual")
             f"The solver left its bounds {design.relative_gap:.2%} apart. Both hold, and ρ lies "
             "between them."
         )
-    lower, upper = float(design.lower), float(design.upper)
-    probabilities = design.probabilities.tolist()
-    return Hardness(upper, lower, upper, epsilon, solver, seconds, probabilities, prices, warnings)
+    return Hardness(
+        rho=design.upper,
+        lower=design.lower,
+        upper=design.upper,
+        epsilon=epsilon,
+        solver=solver,
+        seconds=seconds,
+        design=design.probabilities.tolist(),
+        prices=prices,
+        warnings=warnings,
+    )

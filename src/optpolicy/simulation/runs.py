@@ -1,7 +1,7 @@
 """`optpolicy.simulate`: seeded runs of one learner on an instance."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +9,11 @@ import numpy as np
 from optpolicy.bandits import simulate as bandits
 from optpolicy.bandits.instances import Instance
 from optpolicy.bandits.learners.registry import LEARNERS as BANDIT_LEARNERS
+from optpolicy.bandits.loop import Run, run
 from optpolicy.bandits.scoring import score
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import resolve
+from optpolicy.common.results import Result
 from optpolicy.pricing import simulate as pricing
 from optpolicy.pricing.instances import PricingInstance
 from optpolicy.pricing.ladder import simulate as price_tests
@@ -24,8 +26,7 @@ from optpolicy.simulation.instance_files import AnyInstance, InstanceSource, loa
 MAX_RUNS = 1_000_000  # each run's row is kept in memory
 
 
-@dataclass(frozen=True)
-class SimulatedRuns:
+class SimulatedRuns(Result):
     """Each run's `samples`, `stopped`, `policy` (its index) or `price`, and that choice's `gap`.
 
     A run that did not stop is `censored`: it spent the budget, and certifies nothing. The
@@ -45,12 +46,8 @@ class SimulatedRuns:
     errors: int
     warnings: list[str]
     runs: list[dict[str, Any]]
-    prices: list[float] | None = None
-    ladder_errors: int | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return what `optpolicy simulate --json` prints."""
-        return asdict(self)
+    prices: list[float] | None
+    ladder_errors: int | None
 
 
 def simulate(
@@ -66,54 +63,103 @@ def simulate(
 ) -> SimulatedRuns:
     """Run a learner until it certifies an ε-good choice at confidence 1 − δ, `runs` times.
 
-    `instance` is the path of an instance file, or a dictionary laid out like one. A run's result
-    depends on the seed and on its position, not on how many runs there are.
+    Parameters
+    ----------
+    instance
+        The path of an instance file, or a dictionary laid out like one.
+    algorithm
+        A learner that suits the instance, such as "tracking", or your own as "module:Name".
+    delta
+        The chance of an error that is allowed.
+    epsilon
+        How far below the best is good enough.
+    runs
+        The number of independent runs.
+    seed
+        Fixes every run. A run depends on it and on its position, not on how many runs there are.
+    budget
+        The samples after which a run gives up.
+    progress
+        Is called with a stage's name and the fraction of it that is done.
+
+    Examples
+    --------
+    >>> import optpolicy
+    >>> two_arms = {
+    ...     "kind": "tabular", "context_probabilities": [1], "mean_rewards": [[0, 1]],
+    ...     "policies": [[0], [1]], "noise": {"kind": "gaussian", "sd": 1},
+    ... }
+    >>> [run["policy"] for run in optpolicy.simulate(two_arms, "tracking", runs=2).runs]
+    [1, 1]
+
+    References
+    ----------
+    Li, Ratliff, Nassif, Jamieson and Jain (2022), arXiv 2207.02357: the problem and its learners.
     """
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"runs must be from 1 to {MAX_RUNS:,} (got {runs}).")
     if seed < 0:
         raise InputError(f"seed must not be negative (got {seed}).")
     loaded = load_instance(instance)
-    play = _player(loaded, algorithm)
     label, rows = "policy" if isinstance(loaded, Instance) else "price", []
+    ladder = loaded if isinstance(loaded, PriceTestInstance) else None
     for index in range(runs):
         rng = np.random.default_rng([seed, index])
-        run = play(loaded, algorithm, delta=delta, epsilon=epsilon, budget=budget, rng=rng)
-        rows.append({**score(run, loaded, epsilon), label: run.recommendation})
-        if isinstance(loaded, PriceTestInstance):
-            rows[-1] |= price_tests.against_ladder(run, loaded, epsilon)
+        ended = simulate_run(
+            loaded, algorithm, delta=delta, epsilon=epsilon, budget=budget, rng=rng
+        )
+        rows.append({**score(ended, loaded, epsilon), label: ended.recommendation})
+        if ladder:
+            rows[-1] |= price_tests.against_ladder(ended, ladder, epsilon)
         if progress:
             progress("Simulating", (index + 1) / runs)
     censored = sum(not row["stopped"] for row in rows)
-    errors = sum(row.pop("wrong") for row in rows)
-    mean = None if censored else sum(row["samples"] for row in rows) / runs
-    warnings = _warnings(loaded, algorithm, censored, budget)
-    found = SimulatedRuns(
-        algorithm, delta, epsilon, seed, budget, mean, censored, errors, warnings, rows
-    )
-    if not isinstance(loaded, PriceTestInstance):
-        return found
-    return replace(
-        found,
-        warnings=[*warnings, *price_tests.warnings(loaded, epsilon)],
-        prices=PriceLadder.of(loaded, epsilon).prices.tolist(),
-        ladder_errors=sum(row.pop("wrong_on_ladder") for row in rows),
+    return SimulatedRuns(
+        algorithm=algorithm,
+        delta=delta,
+        epsilon=epsilon,
+        seed=seed,
+        budget=budget,
+        mean_samples=None if censored else sum(row["samples"] for row in rows) / runs,
+        censored=censored,
+        errors=sum(row.pop("wrong") for row in rows),
+        ladder_errors=sum(row.pop("wrong_on_ladder") for row in rows) if ladder else None,
+        warnings=_warnings(loaded, algorithm, epsilon, censored, budget),
+        runs=rows,
+        prices=PriceLadder.of(ladder, epsilon).prices.tolist() if ladder else None,
     )
 
 
-def _player(instance: AnyInstance, algorithm: str) -> Callable[..., Any]:
-    """A linear instance suits both families of learners, so there the learner's class decides."""
+def simulate_run(
+    instance: AnyInstance,
+    algorithm: str,
+    *,
+    delta: float,
+    epsilon: float,
+    budget: int,
+    rng: np.random.Generator,
+) -> Run:
+    """Return one run. It recommends a policy's index, a price, or a price for each segment."""
+    goal = {"delta": delta, "epsilon": epsilon}
     if isinstance(instance, PriceTestInstance):
-        return price_tests.simulate_run
+        return run(price_tests.prepare(instance, algorithm, **goal), instance, budget, rng)
     if algorithm in LADDER_LEARNERS:
         raise InputError(f"The algorithm {algorithm!r} needs an instance of the kind 'price_test'.")
-    if isinstance(instance, PricingInstance):
-        return pricing.simulate_run
-    kind = resolve(algorithm, PRICING_LEARNERS | BANDIT_LEARNERS, "algorithm")
-    return pricing.simulate_run if getattr(kind, "takes_menu", False) else bandits.simulate_run
+    if isinstance(instance, PricingInstance) or _takes_menu(algorithm):
+        return run(*pricing.prepare(instance, algorithm, **goal, rng=rng), budget, rng)
+    ended = run(*bandits.prepare(instance, algorithm, **goal, rng=rng), budget, rng)
+    return replace(ended, recommendation=bandits.index_of(ended.recommendation, instance))
 
 
-def _warnings(instance: AnyInstance, algorithm: str, censored: int, budget: int) -> list[str]:
+def _takes_menu(algorithm: str) -> bool:
+    """A linear instance suits both families of learners, so there the learner's class decides."""
+    learner = resolve(algorithm, PRICING_LEARNERS | BANDIT_LEARNERS, "algorithm")
+    return getattr(learner, "takes_menu", False)
+
+
+def _warnings(
+    instance: AnyInstance, algorithm: str, epsilon: float, censored: int, budget: int
+) -> list[str]:
     warnings = []
     if censored:
         warnings.append(
@@ -126,4 +172,6 @@ def _warnings(instance: AnyInstance, algorithm: str, censored: int, budget: int)
             warnings.append("This demand curve lies outside the basis, so no guarantee holds.")
         if algorithm == "discretised" and instance.prices.listed is None:
             warnings.append("This learner certifies its price only against those of its own grid.")
+    if isinstance(instance, PriceTestInstance):
+        warnings += price_tests.warnings(instance, epsilon)
     return warnings

@@ -10,9 +10,10 @@ from optpolicy.bandits.instances import parse_instance
 from optpolicy.bandits.learner import Batch, Proposal
 from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.loop import MAX_BUDGET, run
-from optpolicy.bandits.simulate import listed_problem, simulate_run
+from optpolicy.bandits.simulate import listed_problem
 from optpolicy.common.memory import peak_mib
 from optpolicy.experiments.benchmarks.measure import Comparison, example, timed
+from optpolicy.simulation.runs import simulate_run
 
 DELTA = 0.05
 _CHUNK = 1_000_000

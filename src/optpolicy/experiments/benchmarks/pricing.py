@@ -16,7 +16,7 @@ from optpolicy.pricing.arm_menu import ArmMenu
 from optpolicy.pricing.instances import MAX_PRICES, PricingInstance, parse_pricing
 from optpolicy.pricing.menu import Menu
 from optpolicy.pricing.price_menu import PriceMenu
-from optpolicy.pricing.simulate import simulate_run
+from optpolicy.simulation.runs import simulate_run
 
 DELTA = 0.05
 # Mean samples of the code that RAGE's authors published, at this δ.

@@ -13,10 +13,10 @@ from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.loop import MAX_BUDGET, run
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.scoring import score
-from optpolicy.bandits.simulate import simulate_run
 from optpolicy.experiments.duels.bounds import fewest_samples
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
+from optpolicy.simulation.runs import simulate_run
 
 CLICKS = Noise(kind="bernoulli")
 NO_CONTEXT = np.zeros((1, 0), int)

@@ -5,7 +5,7 @@ from typing import Any
 
 from optpolicy.bandits.instances import Instance
 from optpolicy.bandits.scoring import score
-from optpolicy.bandits.simulate import simulate_run
+from optpolicy.simulation.runs import simulate_run
 
 
 def play(

@@ -14,11 +14,12 @@ from optpolicy.experiments.duels.bounds import fewest_customers
 from optpolicy.experiments.price_tests.curves import instance_of, retail_curve
 from optpolicy.pricing.bases import Polynomial, independent
 from optpolicy.pricing.ladder.instances import PriceTestInstance
-from optpolicy.pricing.ladder.simulate import against_ladder, prepare, simulate_run
+from optpolicy.pricing.ladder.simulate import against_ladder, prepare
 from optpolicy.pricing.learners.registry import LEARNERS
 from optpolicy.pricing.market import Market
 from optpolicy.pricing.price_menu import PriceMenu
 from optpolicy.pricing.prices import Prices
+from optpolicy.simulation.runs import simulate_run
 
 BINS = 28
 _instance_of = cache(instance_of)

@@ -11,7 +11,8 @@ from optpolicy.bandits.scoring import score
 from optpolicy.experiments.pricing.designs import histogram
 from optpolicy.pricing.hardness import Contest
 from optpolicy.pricing.instances import PricingInstance, parse_pricing
-from optpolicy.pricing.simulate import prepare, simulate_run
+from optpolicy.pricing.simulate import prepare
+from optpolicy.simulation.runs import simulate_run
 
 Document = dict[str, Any]
 Rows = list[dict[str, Any]]

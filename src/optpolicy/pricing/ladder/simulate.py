@@ -30,19 +30,6 @@ def prepare(
     return build(instance, delta=delta, epsilon=epsilon)
 
 
-def simulate_run(
-    instance: PriceTestInstance,
-    algorithm: str,
-    *,
-    delta: float,
-    epsilon: float,
-    budget: int,
-    rng: np.random.Generator,
-) -> Run:
-    """Return one run. It recommends a price or, with segments, a price for each by name."""
-    return run(prepare(instance, algorithm, delta=delta, epsilon=epsilon), instance, budget, rng)
-
-
 def customers_needed(
     document: dict[str, Any],
     *,
@@ -56,7 +43,7 @@ def customers_needed(
     """Return seeded runs on the instance that `document` describes."""
     instance, goal = parse_price_test(document), {"delta": delta, "epsilon": epsilon}
     streams = (np.random.default_rng([seed, index]) for index in range(runs))
-    return [simulate_run(instance, algorithm, **goal, budget=budget, rng=rng) for rng in streams]
+    return [run(prepare(instance, algorithm, **goal), instance, budget, rng) for rng in streams]
 
 
 def against_ladder(run: Run, instance: PriceTestInstance, epsilon: float) -> dict[str, Any]:
