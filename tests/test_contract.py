@@ -12,7 +12,7 @@ from optpolicy.bandits.environment import Population
 from optpolicy.bandits.instances import Instance, Noise
 from optpolicy.bandits.learners.registry import LEARNERS
 from optpolicy.bandits.loop import run as run_to_the_end
-from optpolicy.bandits.proposals import UniformProposal
+from optpolicy.bandits.proposals import ArmProposal
 from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.listed import ListedRule
 from optpolicy.bandits.stopping.nominees import NomineeRule
@@ -143,7 +143,7 @@ def test_a_stopping_rule_sizes_batches_and_certifies_under_uniform_play(kind):
         rule, best, proposal = (
             kind(problem, **goal),
             problem.policies.policy(2),
-            UniformProposal(0, 3),
+            ArmProposal.uniform(0, 3),
         )
     size = 50
     while not rule.stopped:

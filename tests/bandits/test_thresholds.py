@@ -18,7 +18,7 @@ from optpolicy.bandits.instances import Noise
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.elimination import Elimination
 from optpolicy.bandits.oracle import Oracle
-from optpolicy.bandits.proposals import UniformProposal
+from optpolicy.bandits.proposals import ArmProposal
 from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping import listed, nominees
 from optpolicy.bandits.stopping.contrasts import CellContrasts, Round
@@ -134,7 +134,7 @@ def looks(gap, sizes):
     rule = NomineeRule(replace(listed_problem(instance), table=None), delta=DELTA, epsilon=0.03)
     assert rule.worst_case_samples == minimax_samples(rule.problem, DELTA / 10, 0.03, 1 / (4 * 2))
     for size in sizes:
-        batch = Population.of(instance).sample(UniformProposal(0, 2), size, rng)
+        batch = Population.of(instance).sample(ArmProposal.uniform(0, 2), size, rng)
         choices = rule.choose(0.5)
         rule.observe(batch)
         yield rule, batch, choices, instance.policies

@@ -8,7 +8,7 @@ from scipy.stats import binom
 from optpolicy.bandits import generators
 from optpolicy.bandits.environment import Population
 from optpolicy.bandits.learners.tracking import Tracking
-from optpolicy.bandits.proposals import UniformProposal
+from optpolicy.bandits.proposals import ArmProposal
 from optpolicy.bandits.simulate import listed_problem
 from optpolicy.experiments.duels.bounds import fewest_customers, fewest_samples
 from optpolicy.experiments.duels.drift import SWINGS, play
@@ -65,7 +65,7 @@ def test_a_shift_between_batches_cancels_in_a_listed_rules_contrasts(drift):
         while not learner.stopped:
             day += 1
             shifted = replace(instance, mean_rewards=instance.mean_rewards + swing(np.array(day)))
-            learner.observe(Population.of(shifted).sample(UniformProposal(0, 2), 120, rng))
+            learner.observe(Population.of(shifted).sample(ArmProposal.uniform(0, 2), 120, rng))
         return day, learner.recommend().index
 
     (days, choice), (steady_days, steady_choice) = stop(SWINGS[drift]), stop(SWINGS["none"])

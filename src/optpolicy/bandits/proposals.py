@@ -31,29 +31,17 @@ class TableProposal:
         return self.table if len(contexts) == len(self.table) else self.table[contexts[:, 0]]
 
 
-@dataclass(frozen=True)
-class UniformProposal:
-    """Every action equally often, in any context."""
-
-    size: int
-    actions: int
-
-    @property
-    def floor(self) -> float:
-        """The least probability."""
-        return 1 / self.actions
-
-    def probabilities(self, contexts: Contexts) -> FloatArray:
-        """Return 1/|A| throughout."""
-        return np.full((len(contexts), self.actions), self.floor)
-
-
 @dataclass(frozen=True, eq=False)
 class ArmProposal:
     """The same `chances` of the actions in any context."""
 
     size: int
     chances: FloatArray
+
+    @classmethod
+    def uniform(cls, size: int, actions: int) -> "ArmProposal":
+        """Return the proposal that plays every action equally often."""
+        return cls(size, np.full(actions, 1 / actions))
 
     @property
     def floor(self) -> float:

@@ -55,10 +55,8 @@ def assign_unit(driver: Driver, unit: Mapping[str, Any]) -> Any:
     else:
         batch = end_due_batch(log, driver.settings.batch_hours) or _open_next(driver)
         bins = [each.bin(value) for each, value in zip(layout.grid.covariates, values, strict=True)]
-        proposal, rng = (
-            driver.proposal(batch.batch),
-            driver.stream(batch.batch, ACTIONS, batch.units),
-        )
+        proposal = driver.proposal(batch.batch)
+        rng = driver.stream(batch.batch, ACTIONS, batch.units)
         (action,), (chances,) = _draw(driver, proposal, np.array([bins], np.int32), rng)
         log.add_units(batch.batch, [(name, action.item(), *chances.tolist(), *values)])
     return layout.labels[action] if layout.labels else float(action)

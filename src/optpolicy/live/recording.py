@@ -32,7 +32,12 @@ class Receipt:
     `recorded` rows hold a new outcome, `amended` ones a correction, and `repeated` ones only what
     was known. `empty` rows hold no outcome yet. `late` ones came after their batch was closed: they
     are kept, and the default counts in their place. The columns `ignored` were not read, and
-    `withdrawn` says that the amendments undid a stop.
+    `withdrawn` says that the amendments undid a stop. `str` gives the counts in words.
+
+    Examples
+    --------
+    >>> print(Receipt(recorded=2, repeated=1))
+    New rewards: 2. Rows recorded before: 1.
     """
 
     recorded: int = 0

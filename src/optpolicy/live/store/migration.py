@@ -38,11 +38,10 @@ def migrate(store: Store, log: Log, epsilon: float, *, nominees: bool) -> bool:
 
     `nominees` says that today's certificate for it names nominees. The log must be counted again.
     """
-    stopped = (
-        _from_format_1(store, log)
-        if format_of(store) == 1
-        else _from_format_2(store, epsilon, nominees)
-    )
+    if format_of(store) == 1:
+        stopped = _from_format_1(store, log)
+    else:
+        stopped = _from_format_2(store, epsilon, nominees)
     store.execute("DELETE FROM documents WHERE name IN ('verdict', 'certificate')")
     store.execute(f"PRAGMA user_version = {FORMAT}")
     return stopped
