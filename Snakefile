@@ -23,9 +23,12 @@ include: "workflow/rules/common.smk"
 
 # instances.smk and figures.smk are shared; each other file takes one topic through the stages.
 for topic in sorted(ROOT.glob("workflow/rules/*.smk")):
-    if topic.stem != "common":
+    if topic.stem not in ("common", "chunks"):
 
         include: topic
+
+
+include: "workflow/rules/chunks.smk"
 
 
 onstart:

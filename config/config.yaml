@@ -4,7 +4,7 @@ solver: cvxpy # how the designs stage computes ρ; `dual` reaches far larger cla
 chunk_seconds: 60 # the CPU time that one job of replicates aims at; it changes no result
 results: results
 figures: figures
-plugins: {} # the settings of your own experiments, by module:Name
+plugins: {} # settings for rules of your own; ours read none of them
 
 experiments: # what to build; each has a section below
   - rho_against_m

@@ -23,7 +23,6 @@ IMPORTS = """
     policies.regions.Stumps policies.regions.RegionClass policies.classifier.ClassifierClass
     inference.scenarios.line.Line inference.scenarios.line.effects inference.scenarios.base.Scenario
     inference.scenarios.base.Truth inference.scenarios.base.SimulatedTrial
-    pipeline.steps.Figure pipeline.steps.Settings pipeline.steps.Step
 """
 TARGETS = "instances designs runs inference summaries figures benchmarks"
 RULES = (
@@ -69,14 +68,11 @@ def test_plug_ins_run_in_the_pipeline_and_rerun_when_edited(folder):
     figures = folder / "results" / "mine" / "figures"
     assert "my_learner:Greedy" in (figures / "samples_against_m.csv").read_text()
     assert "my_scenario:wave" in (figures / "coverage.csv").read_text()
-    assert (figures / "maxima.csv").read_bytes() == (folder / "maxima.csv").read_bytes()
 
-    for module in ("my_learner.py", "my_experiment.py"):
-        with (folder / module).open("a") as file:
-            file.write("EDITED = True\n")
+    with (folder / "my_learner.py").open("a") as file:
+        file.write("EDITED = True\n")
     outputs = re.findall("  output: (.*)", python(folder, *RUN, "-n", "--configfile", "mine.yaml"))
-    rerun = [re.search("samples_against_m|maxima|$", output)[0] for output in outputs]
-    assert sorted(rerun) == ["maxima"] * 2 + ["samples_against_m"] * 3
+    assert ["samples_against_m" in output for output in outputs] == [True] * 3
 
 
 def test_a_plugged_in_policy_class_is_the_one_searched(folder, monkeypatch):

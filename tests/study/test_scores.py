@@ -1,7 +1,5 @@
 """The options that end in the scores, from a table to each arm's estimates."""
 
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -156,7 +154,7 @@ def test_several_treatment_columns_make_factorial_arms(frame):
     stated = dict(zip(labels, [0.2, 0.3, 0.2, 0.3], strict=True))
     for treatment in (["arm", "dose"], "arm,dose"):
         fit, trial, _ = fitted(frame, treatment=treatment, probabilities=stated)
-        assert (trial.labels, trial.exclusions["no_treatment"]) == (labels, 200)
+        assert (trial.labels, trial.exclusions.no_treatment) == (labels, 200)
         assert fit.scores.values[:, :, 1].mean(axis=0) == pytest.approx([10, 10, 0, 0], abs=0.25)
     assert fitted(frame.rename(columns={"arm": "a,b"}), treatment="a,b")[1].labels == list(HALVES)
 
@@ -164,11 +162,11 @@ def test_several_treatment_columns_make_factorial_arms(frame):
 def test_survival_curves_and_means_follow_the_exponential_law(frame):
     fit, trial, study = fitted(frame, primary="life", survival=LIFE, probabilities=HALVES)
     assert fit.scores.values[:, :, 0].mean() == pytest.approx(300 * (1 - np.exp(-1)), abs=10)
-    entry = json.loads(json.dumps(survival_curves(fit, trial, study)))["life"]
-    for shares in entry["arms"].values():
-        assert shares == pytest.approx(np.exp(-np.array(entry["times"]) / 300), abs=0.06)
+    entry = survival_curves(fit, trial, study)["life"]
+    for shares in entry.arms.values():
+        assert shares == pytest.approx(np.exp(-np.array(entry.times) / 300), abs=0.06)
     assert [line.get_ydata()[-1] for line in plots.survival("life", entry).axes[0].lines] == [
-        shares[-1] for shares in entry["arms"].values()
+        shares[-1] for shares in entry.arms.values()
     ]
 
 

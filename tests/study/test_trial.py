@@ -25,10 +25,10 @@ def test_missing_values_and_dropped_rows_are_counted_by_column_and_arm(planted):
     frame.loc[:3, "cost"] = -99
     frame.loc[1199, "arm"] = None
     found = trial(frame, missing={"cost": -99})
-    assert (len(found.arms), found.exclusions["no_treatment"], found.warnings) == (1199, 1, [])
-    assert found.exclusions["missing"] == {"score": {"A": 40, "B": 0}, "cost": {"A": 2, "B": 2}}
+    assert (len(found.arms), found.exclusions.no_treatment, found.warnings) == (1199, 1, [])
+    assert found.exclusions.missing == {"score": {"A": 40, "B": 0}, "cost": {"A": 2, "B": 2}}
     found = trial(frame.assign(ward=frame.age.where(frame.score.notna())), cluster="ward")
-    assert found.exclusions["dropped"] == {"A": 40, "B": 0}
+    assert found.exclusions.dropped == {"A": 40, "B": 0}
     assert "were dropped: 6.7% of 'A', 0.0% of 'B'" in found.warnings[0]
 
 
@@ -49,7 +49,7 @@ def test_probabilities_follow_merged_and_selected_arms(planted, stated):
     frame = planted.assign(arm=cycle(0.0, 1.0, 2.0, 3.0))
     found = trial(frame, arms={"control": 0, "active": [1, 2]}, probabilities=stated)
     assert list(found.arms[:4]) == [0, 1, 1, 0]
-    assert found.exclusions["other_arms"] == 300
+    assert found.exclusions.other_arms == 300
     assert found.probabilities == pytest.approx([2 / 3, 1 / 3])
     with pytest.raises(InputError, match="changes each row's probability"):
         trial(frame.assign(p=0.25), arms=[0, 1], probabilities="p")

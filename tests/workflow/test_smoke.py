@@ -20,10 +20,8 @@ def stages(paths):
 
 def test_every_rule_runs_and_the_committed_figures_are_left_alone(built):
     source = "".join(path.read_text() for path in built.folder.glob("workflow/rules/*.smk"))
-    rules = set(re.findall(r"^rule (\w+)", source, re.MULTILINE))
-    assert rules - {"run_plugin"} | {"figures"} == set(
-        re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", built.log)
-    )
+    rules = set(re.findall(r'^(?:rule |CHUNKED\[")(\w+)', source, re.MULTILINE))
+    assert rules | {"figures"} == set(re.findall(r"Finished jobid: \d+ \(Rule: (\w+)\)", built.log))
     assert not (built.folder / "figures").exists()
 
 

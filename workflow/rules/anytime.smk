@@ -1,24 +1,12 @@
 # The intervals of a live experiment, read at every look.
 
 
-rule watch_experiments:
-    """One chunk of live experiments, with both kinds of interval after every batch."""
-    input:
-        code=code_of("anytime/watch"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="anytime",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/anytime/watch.py"
+# One chunk of live experiments, with both kinds of interval after every batch.
+CHUNKED["watch_experiments"] = dict(
+    script="anytime/watch",
+    stage="runs",
+    sweeps="anytime",
+)
 
 
 rule summarise_looks:

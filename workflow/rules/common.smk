@@ -4,7 +4,6 @@ import math
 import re
 
 from optpolicy.common.resources import locate
-from optpolicy.pipeline.plugins import Plugin, needs, written
 from optpolicy.pipeline.recipes import file_hash, recipe, stamp
 
 RESULTS, FIGURES = str(Path(CONFIG.results)), str(Path(CONFIG.figures))
@@ -12,10 +11,8 @@ ENVIRONMENT = str(ROOT / "envs" / "optpolicy.yaml")
 SECTIONS = CONFIG.sections.values()
 SWEEPS = {name: sweep for section in SECTIONS for name, sweep in section.sweeps().items()}
 INSTANCES = {spec.key: spec for section in SECTIONS for spec in section.instance_specs()}
-PLUGIN_FIGURES = {
-    name: maker.figures[name] for name, maker in CONFIG.makers.items() if isinstance(maker, Plugin)
-}
 TABLES = {}  # the table of each figure that is not drawn from summaries/{figure}.parquet
+CHUNKED = {}  # the rules that run a sweep in chunks, by name: chunks.smk makes them
 
 
 wildcard_constraints:
@@ -76,15 +73,12 @@ def study_recipe(wildcards, section=None):
 
 
 def figure_recipe(wildcards):
-    if figure := PLUGIN_FIGURES.get(wildcards.figure):
-        return recipe(figure.parameters, function=figure.plot, timed=figure.timed)
     return recipe(timed=CONFIG.makers[wildcards.figure].timed)
 
 
 def topic_of(wildcards):
     """The folder, under experiments/ and under scripts/, that a figure belongs to."""
-    maker = CONFIG.makers[wildcards.figure]
-    return "plugins" if isinstance(maker, Plugin) else maker.__module__.split(".")[-2]
+    return CONFIG.makers[wildcards.figure].__module__.split(".")[-2]
 
 
 def caption_of(wildcards):
@@ -112,9 +106,6 @@ def cost_by(needs):
 def chunk_needs(wildcards):
     start, stop = map(int, wildcards.chunk.split("-"))
     return (stop - start) * SWEEPS[wildcards.sweep].seconds, SWEEPS[wildcards.sweep].memory_mb
-
-
-CHUNK_COST = cost_by(chunk_needs)
 
 
 def in_stage(stage):

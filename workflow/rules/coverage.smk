@@ -3,24 +3,12 @@
 TABLES["interval_widths"] = f"{RESULTS}/summaries/coverage.parquet"
 
 
-rule bootstrap:
-    """Every method's interval on one chunk of simulated trials."""
-    input:
-        code=code_of("coverage/bootstrap"),
-    output:
-        f"{RESULTS}/inference/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/inference/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="coverage|coverage_3d|coverage_rates|margin_sweep|stress|stress/slow",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/coverage/bootstrap.py"
+# Every method's interval on one chunk of simulated trials.
+CHUNKED["bootstrap"] = dict(
+    script="coverage/bootstrap",
+    stage="inference",
+    sweeps="coverage|coverage_3d|coverage_rates|margin_sweep|stress|stress/slow",
+)
 
 
 rule summarise:

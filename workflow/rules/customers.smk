@@ -1,24 +1,12 @@
 # Customers to certify a rule: a live experiment beside a fixed trial.
 
 
-rule run_live:
-    """One chunk of the live learner's runs."""
-    input:
-        code=code_of("customers/run_live"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="customers",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/customers/run_live.py"
+# One chunk of the live learner's runs.
+CHUNKED["run_live"] = dict(
+    script="customers/run_live",
+    stage="runs",
+    sweeps="customers",
+)
 
 
 rule size_fixed_trials:

@@ -1,24 +1,12 @@
 # The rule that is deployed: its intervals, its caps and its frontier.
 
 
-rule assess_rules:
-    """What is said of the deployed rule, and what is true, in one chunk of simulated trials."""
-    input:
-        code=code_of("decisions/assess_rules"),
-    output:
-        f"{RESULTS}/inference/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/inference/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep=r"(deployed|caps)/\d+",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/decisions/assess_rules.py"
+# What is said of the deployed rule, and what is true, in one chunk of simulated trials.
+CHUNKED["assess_rules"] = dict(
+    script="decisions/assess_rules",
+    stage="inference",
+    sweeps=r"(deployed|caps)/\d+",
+)
 
 
 rule summarise_rules:

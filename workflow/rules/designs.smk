@@ -42,24 +42,12 @@ rule time_solvers:
         "../scripts/designs/time_solvers.py"
 
 
-rule run_frank_wolfe:
-    """Frank-Wolfe's steps on random classes."""
-    input:
-        code=code_of("designs/run_frank_wolfe"),
-    output:
-        f"{RESULTS}/designs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/designs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="frank_wolfe",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/designs/run_frank_wolfe.py"
+# Frank-Wolfe's steps on random classes.
+CHUNKED["run_frank_wolfe"] = dict(
+    script="designs/run_frank_wolfe",
+    stage="designs",
+    sweeps="frank_wolfe",
+)
 
 
 rule summarise_frank_wolfe:

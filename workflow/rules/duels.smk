@@ -1,24 +1,12 @@
 # Pairwise bets between plain arms, and every live certificate under drift.
 
 
-rule run_duels:
-    """One chunk of runs on plain arms, or under drift."""
-    input:
-        code=code_of("duels/run"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="plain_arms|drift",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/duels/run.py"
+# One chunk of runs on plain arms, or under drift.
+CHUNKED["run_duels"] = dict(
+    script="duels/run",
+    stage="runs",
+    sweeps="plain_arms|drift",
+)
 
 
 rule summarise_duels:

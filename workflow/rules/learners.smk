@@ -1,45 +1,21 @@
 # How many samples the learners need, and how often they err.
 
 
-rule run_learners:
-    """One chunk of the learners' runs on listed instances."""
-    input:
-        instances=instances_of(f"{RESULTS}/instances/{{instance}}.json"),
-        code=code_of("learners/run_learners"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="samples_against_(?:m|delta|epsilon)|samples_over_yardstick|error_rates",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/learners/run_learners.py"
+# One chunk of the learners' runs on listed instances.
+CHUNKED["run_learners"] = dict(
+    script="learners/run_learners",
+    stage="runs",
+    sweeps="samples_against_(?:m|delta|epsilon)|samples_over_yardstick|error_rates",
+    inputs=dict(instances=instances_of(f"{RESULTS}/instances/{{instance}}.json")),
+)
 
 
-rule run_digits:
-    """One chunk of their runs on the handwritten digits."""
-    input:
-        code=code_of("learners/run_digits"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="digits",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/learners/run_digits.py"
+# One chunk of their runs on the handwritten digits.
+CHUNKED["run_digits"] = dict(
+    script="learners/run_digits",
+    stage="runs",
+    sweeps="digits",
+)
 
 
 rule summarise_runs:

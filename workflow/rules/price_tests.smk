@@ -3,24 +3,12 @@
 PRICE_SWEEPS = {"price_postings": "price_tests"}  # every other figure has its sweep's name
 
 
-rule test_prices:
-    """One chunk of price tests on the eight curves, or on random ones."""
-    input:
-        code=code_of("price_tests/run"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="price_tests/(shape|others)|retail_prices",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/price_tests/run.py"
+# One chunk of price tests on the eight curves, or on random ones.
+CHUNKED["test_prices"] = dict(
+    script="price_tests/run",
+    stage="runs",
+    sweeps="price_tests/(shape|others)|retail_prices",
+)
 
 
 rule summarise_price_tests:

@@ -22,25 +22,13 @@ rule solve_pricing:
         "../scripts/pricing/solve_pricing.py"
 
 
-rule run_pricing:
-    """One chunk of the pricing learners' runs."""
-    input:
-        instance=instances_of(f"{RESULTS}/instances/{{instance}}.json"),
-        code=code_of("pricing/run_pricing"),
-    output:
-        f"{RESULTS}/runs/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/runs/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep=r"price_allocation|price_accuracy|price_counts|arm_identification|wrong_demand/\d+",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/pricing/run_pricing.py"
+# One chunk of the pricing learners' runs.
+CHUNKED["run_pricing"] = dict(
+    script="pricing/run_pricing",
+    stage="runs",
+    sweeps=r"price_allocation|price_accuracy|price_counts|arm_identification|wrong_demand/\d+",
+    inputs=dict(instance=instances_of(f"{RESULTS}/instances/{{instance}}.json")),
+)
 
 
 rule summarise_pricing:

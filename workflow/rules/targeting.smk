@@ -1,24 +1,12 @@
 # Rules on a learned score, beside stumps.
 
 
-rule search_by_score:
-    """Each method's rule on one chunk of simulated trials."""
-    input:
-        code=code_of("targeting/search"),
-    output:
-        f"{RESULTS}/inference/{{sweep}}/{{chunk}}.parquet",
-    log:
-        f"{RESULTS}/logs/inference/{{sweep}}/{{chunk}}.log",
-    wildcard_constraints:
-        sweep="targeting",
-    conda:
-        ENVIRONMENT
-    resources:
-        **CHUNK_COST,
-    params:
-        recipe=chunk_recipe,
-    script:
-        "../scripts/targeting/search.py"
+# Each method's rule on one chunk of simulated trials.
+CHUNKED["search_by_score"] = dict(
+    script="targeting/search",
+    stage="inference",
+    sweeps="targeting",
+)
 
 
 rule summarise_searches:

@@ -10,7 +10,6 @@ from pydantic import Field, create_model
 
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.validation import Strict, validate
-from optpolicy.pipeline.plugins import load_plugin
 from optpolicy.pipeline.sections import Section
 
 _FOLDER = r"^[^{}]+$"  # Snakemake would read braces as wildcards
@@ -27,13 +26,12 @@ class Config(Strict):
     results: str = Field(pattern=_FOLDER)
     figures: str = Field(pattern=_FOLDER)
     experiments: list[str]
-    plugins: dict[str, dict[str, Any]]
+    plugins: dict[str, Any]  # settings that only a user's own rules read
 
     @cached_property
     def sections(self) -> dict[str, Section]:
-        """Every experiment that has settings, the selected plug-ins included."""
-        own = {name: load_plugin(name, self.plugins) for name in self.experiments if ":" in name}
-        return {name: value for name, value in self if isinstance(value, Section)} | own
+        """Every experiment that has settings."""
+        return {name: value for name, value in self if isinstance(value, Section)}
 
     @cached_property
     def makers(self) -> dict[str, Section]:
@@ -61,17 +59,14 @@ def load_config(document: Mapping[str, Any], experiments: Mapping[str, type[Sect
     """Return the checked config, or raise an `InputError` that names the keys at fault."""
     sections: dict[str, Any] = {name: (model | None, None) for name, model in experiments.items()}
     config = validate(create_model("Config", __base__=Config, **sections), document, "The config")
-    for name in config.plugins:
-        if ":" not in name:
-            raise InputError(f"plugins.{name}: the key must be an experiment's module:Name.")
-        load_plugin(name, config.plugins)
     for name in config.experiments:
         if name in experiments and name not in config.sections:
             raise InputError(f"{name}: the config has no settings for this experiment.")
         if name not in config.sections:
             raise InputError(
                 f"experiments: unknown name {name!r}.{suggestion(name, experiments)} "
-                f"Choose from {', '.join(experiments)}, or give your own as module:Name."
+                f"Choose from {', '.join(experiments)}. "
+                "One of your own is a rule in your own Snakefile."
             )
     if Path(config.results) == Path(config.figures):
         raise InputError("results and figures must be different folders.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from optpolicy.common.files import atomic
@@ -14,11 +15,11 @@ from optpolicy.tables.files import write_csv
 _DIGITS = 6  # beyond any Monte Carlo error, and short of the last bits, which vary by processor
 
 
-def draw(job: Job, plot: Callable[..., Figure]) -> None:
+def draw(job: Job, plot: Callable[[pd.DataFrame], Figure]) -> None:
     """Write a figure as PNG and PDF, its table as CSV and its provenance as JSON."""
     table, png = job.read("table"), job.output
     with styled():
-        figure = plot(table.copy(), **job.recipe["parameters"])
+        figure = plot(table.copy())
         check_folder()
         with atomic(png) as temporary:
             figure.savefig(temporary)

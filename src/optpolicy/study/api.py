@@ -1,31 +1,25 @@
 """`optpolicy.infer`: a trial's table in, a result out."""
 
-from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from optpolicy.common.errors import InputError
+from optpolicy.common.keywords import takes
 from optpolicy.common.user_files import user_path
 from optpolicy.inference.evidence.evidence import Progress
 from optpolicy.policies.fitted.file import load_rule
 from optpolicy.study.fit import fit_study
 from optpolicy.study.result import StudyResult
-from optpolicy.study.spec import make_study
+from optpolicy.study.spec import Study, make_study
 from optpolicy.study.study_file import locate_table, read_options, refuse_code
 from optpolicy.tables.reader import Source
 
 
+@takes(Study)
 def infer(
     frame: Source | None = None,
     *,
-    treatment: str | None = None,
-    primary: str | None = None,
-    subsidiary: str | Sequence[str] | None = None,
-    covariates: str | Sequence[str] | None = None,
-    policies: str | None = None,
-    probabilities: Mapping[Any, float | str] | str | None = None,
-    seed: int | None = None,
     study: str | PathLike[str] | None = None,
     trust_model: bool = False,
     progress: Progress | None = None,
@@ -33,32 +27,40 @@ def infer(
 ) -> StudyResult:
     """Find the rule to deploy for the `primary` outcome, and say what it does to the others.
 
-    `frame` is a data frame with one row for each person, or the path of a table. `treatment`,
-    `primary`, `subsidiary` and `covariates` name its columns. `policies` is "threshold", "box",
-    "stump" (the default), "tree" or "score". `probabilities` gives each arm's chance of being
-    assigned, or names a column with each row's chance of the arm that it received; without it they
-    are estimated.
+    It needs `treatment`, `primary` and `covariates`, as keywords or in a `study`. A mistake in the
+    input raises `InputError`. docs/guide/own-data.md explains each option.
 
-    `usual` names usual care. `at_most` and `at_least` cap outcomes' means, `budget` caps the mean
-    of the arms' `costs`, and `tolerance` is a loss that is accepted for less of the first
-    subsidiary outcome. `rule` is one fixed in advance, to be evaluated.
+    Parameters
+    ----------
+    frame
+        A data frame with one row for each person, or the path of a table.
+    study
+        A YAML file of options, which keywords override.
+    trust_model
+        Lets a study file name code of your own, and a `rule` hold a pickled model.
+    progress
+        Is called with a stage's name and the fraction of it that is done.
+    **options
 
-    `study` is a YAML file of options, which keywords override. Every key of such a file is also a
-    keyword; `optpolicy infer --help` and docs/guide/own-data.md list them. Such a file may name
-    code of your own, and a `rule` may hold a pickled model, only with `trust_model`.
-    `progress` is called with a stage's name and the fraction of it that is done.
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd, optpolicy
+    >>> rng = np.random.default_rng(0)
+    >>> trial = pd.DataFrame({"arm": ["drug", "none"] * 200, "age": rng.integers(45, 57, 400)})
+    >>> trial["score"] = rng.normal(2 * (trial.arm == "drug") * np.sign(trial.age - 50.5))
+    >>> result = optpolicy.infer(
+    ...     trial, treatment="arm", primary="score", covariates="age",
+    ...     probabilities={"drug": 0.5, "none": 0.5},
+    ... )
+    >>> result.recommendation.rule
+    'if age > 50 then drug, otherwise none'
 
-    A mistake in the input raises `InputError`.
+    References
+    ----------
+    Li, Nassif and Luedtke (2024), arXiv 2401.04265: intervals under the optimal policy.
+    Andrews, Kitagawa and McCloskey (2024), "Inference on winners": the hybrid interval.
+    Robins, Rotnitzky and Zhao (1994): augmented inverse probability weighting (AIPW).
     """
-    options |= {
-        "treatment": treatment,
-        "primary": primary,
-        "subsidiary": subsidiary,
-        "covariates": covariates,
-        "policies": policies,
-        "probabilities": probabilities,
-        "seed": seed,
-    }
     file = user_path(study) if study else None
     saved = read_options(file) if file else {}
     if file and not trust_model:

@@ -1,7 +1,5 @@
 """Carry out a study: from its table to scores, to the evidence, to a decision."""
 
-from typing import Any
-
 import numpy as np
 
 from optpolicy.inference.analysis import intervals
@@ -13,10 +11,11 @@ from optpolicy.policies.fitted.file import as_rule
 from optpolicy.policies.fitted.rule import Rule
 from optpolicy.study.demands import Demands
 from optpolicy.study.findings.base import Findings, Judged
-from optpolicy.study.findings.summary import document
+from optpolicy.study.findings.document import document
 from optpolicy.study.ranking import search_for
 from optpolicy.study.scores import checked_scores
 from optpolicy.study.spec import BOOTSTRAP_STREAM, Study
+from optpolicy.study.summary import StudyDocument
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import read_variables, refuse_hindsight, settled, used_columns
 from optpolicy.tables.columns import Table
@@ -25,7 +24,7 @@ from optpolicy.tables.reader import Reader, Source
 
 def fit_study(
     source: Source, study: Study, progress: Progress | None = None
-) -> tuple[dict[str, Any], dict[str, Rule]]:
+) -> tuple[StudyDocument, dict[str, Rule]]:
     """Return the document that all output is made from, and the rules that it speaks of."""
     progress = progress or (lambda stage, fraction: None)
     progress("Reading the table", 0.0)

@@ -1,6 +1,5 @@
 """What `infer` returns."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,6 +11,7 @@ from optpolicy.common.user_files import check_output, user_path, written
 from optpolicy.policies.fitted.rule import Rule
 from optpolicy.study.report.tables import interval_table
 from optpolicy.study.report.text import as_text
+from optpolicy.study.summary import StudyDocument
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,14 +24,21 @@ def check_report_path(path: Path) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class StudyResult:
-    """The findings of a study. Print it to read them.
+    """The findings of a study. Print it to read them; `infer` has an example.
 
-    `recommendation` is the rule to deploy, if the data support one. `policy` is the rule that did
-    best in the trial, and `given` the one that was fixed in advance. Under caps,
-    `best_certified` is the rule that did best of those that are certified to keep them.
+    Attributes
+    ----------
+    recommendation
+        The rule to deploy, if the data support one.
+    policy
+        The rule that did best in the trial, which may be noise.
+    given
+        The rule that was fixed in advance, if any.
+    best_certified
+        Under caps, the rule that did best of those that are certified to keep them.
     """
 
-    _document: dict[str, Any]
+    _document: StudyDocument
     policy: Rule
     recommendation: Rule | None = None
     given: Rule | None = None
@@ -40,15 +47,15 @@ class StudyResult:
     @property
     def warnings(self) -> list[str]:
         """What a reader of the intervals should know."""
-        return list(self._document["summary"]["warnings"])
+        return list(self._document.summary.warnings)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what `optpolicy infer --json` prints."""
-        return deepcopy(self._document["summary"])
+        return self._document.summary.to_dict()
 
     def to_frame(self) -> pd.DataFrame:
         """Return one row for each interval."""
-        return interval_table(self._document["summary"])
+        return interval_table(self._document.summary)
 
     def plot(self) -> "Figure":
         """Return a Matplotlib figure of the intervals, with one panel for each outcome."""
@@ -68,9 +75,9 @@ class StudyResult:
             draft.write_text(page, encoding="utf-8")
 
     def __repr__(self) -> str:
-        return as_text(self._document["summary"])
+        return as_text(self._document.summary)
 
     def _repr_html_(self) -> str:
         from optpolicy.study.report.page import fragment
 
-        return fragment(self._document["summary"])
+        return fragment(self._document.summary)

@@ -11,6 +11,7 @@ from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.scores.crossfit import CrossFit, cross_fit
 from optpolicy.study.spec import Study
+from optpolicy.study.summary import SurvivalCurves
 from optpolicy.study.trial import MAX_COLUMNS, Trial
 from optpolicy.tables.labels import name_key
 
@@ -67,19 +68,19 @@ def checked_scores(trial: Trial, study: Study) -> tuple[CrossFit, Trial]:
     return fit, replace(trial, warnings=[*trial.warnings, *cautions(fit, *names)])
 
 
-def survival_curves(fit: CrossFit, trial: Trial, study: Study) -> dict[str, Any]:
+def survival_curves(fit: CrossFit, trial: Trial, study: Study) -> dict[str, SurvivalCurves]:
     """Return, for each censored outcome, the share still free of its event if all got one arm.
 
     An event counts by the inverse of its chance of being in its arm and of being seen.
     """
     weights = fit.scores.weighted(1 / fit.received)
-    curves: dict[str, Any] = {}
+    curves: dict[str, SurvivalCurves] = {}
     for name, outcome, completed in zip(study.outcomes, fit.outcomes, fit.completed, strict=True):
         for arm, label in enumerate(trial.labels):
             own = weights * (fit.arms == arm)
             if curve := outcome.curve(own / own.sum() * completed.weights):
-                entry = curves.setdefault(name, {"times": curve[0].tolist(), "arms": {}})
-                entry["arms"][label] = curve[1].round(5).tolist()
+                entry = curves.setdefault(name, SurvivalCurves(times=curve[0].tolist(), arms={}))
+                entry.arms[label] = curve[1].round(5).tolist()
     return curves
 
 

@@ -34,11 +34,13 @@ class Study(ColumnOptions, RuleOptions, TrialOptions, Goal):
     )
     seed: Annotated[int, _flag("Fixes folds and draws. Default: 0.", "N")] = Field(default=0, ge=0)
 
-    version: Literal[1] = 1
-    title: _Text | None = None
-    source: _Text | None = None
-    outcome_names: dict[Name, Name] = Field(default_factory=dict)
-    table: str | None = None
+    version: Literal[1] = Field(default=1, description="The format of a study file.")
+    title: _Text | None = Field(default=None, description="The report's heading.")
+    source: _Text | None = Field(default=None, description="The data's citation, for the report.")
+    outcome_names: dict[Name, Name] = Field(
+        default_factory=dict, description="What to call each outcome's column."
+    )
+    table: str | None = Field(default=None, description="In a study file, the table's path.")
 
 
 def make_study(

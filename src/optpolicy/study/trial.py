@@ -1,7 +1,6 @@
 """The rows that an analysis uses, an account of those that it does not, and warnings about both."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from optpolicy.study.arms import LEFT_OUT, MISSING, assign_arms, stated_probabil
 from optpolicy.study.outcomes import MIN_ARM_ROWS, read_outcomes
 from optpolicy.study.report import wording
 from optpolicy.study.spec import Study
+from optpolicy.study.summary import Exclusions
 from optpolicy.study.variables import (
     CLUSTER,
     COVARIATE,
@@ -47,7 +47,7 @@ class Trial:
     probabilities: FloatArray | None
     clusters: IntArray | None
     weights: FloatArray | None
-    exclusions: dict[str, Any]
+    exclusions: Exclusions
     warnings: list[str]
 
     @property
@@ -105,10 +105,12 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
     _check_sizes(sizes, exclusions)
     rows, given = variables[used].reset_index(drop=True), arms[used]
     predictors, remarks = _predictors(rows, study)
-    exclusions["missing_covariates"] = {str(k): int(n) for k, n in predictors.isna().sum().items()}
+    exclusions.missing_covariates.update(
+        {str(k): int(n) for k, n in predictors.isna().sum().items()}
+    )
     probabilities = stated_probabilities(variables[TREATMENT], labels, study)
     if study.probability_column:
-        probabilities = _row_probabilities(rows, study, exclusions["other_arms"])
+        probabilities = _row_probabilities(rows, study, exclusions.other_arms)
     return Trial(
         labels,
         np.flatnonzero(used),
@@ -123,7 +125,7 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
         warnings=[
             *variables.attrs["warnings"],
             *doubts.untreated(arms),
-            *doubts.attrition(sizes, exclusions["dropped"]),
+            *doubts.attrition(sizes, exclusions.dropped),
             *remarks,
         ],
     )
@@ -131,7 +133,7 @@ def prepare(variables: pd.DataFrame, study: Study) -> Trial:
 
 def _usable(
     variables: pd.DataFrame, study: Study, labels: list[str], arms: IntArray
-) -> tuple[BoolArray, dict[str, Any]]:
+) -> tuple[BoolArray, Exclusions]:
     """Return the rows to use, and an account of the others and of the missing outcomes."""
     optional = {
         CLUSTER: study.cluster,
@@ -142,15 +144,15 @@ def _usable(
     counted = {OUTCOME + name: name for name in study.outcomes} | design
     absent = variables[list(counted)].isna()
     used = (arms >= 0) & ~absent[list(design)].any(axis=1).to_numpy()
-    return used, {
-        "rows_read": len(variables),
-        "no_treatment": int((arms == MISSING).sum()),
-        "other_arms": int((arms == LEFT_OUT).sum()),
-        "dropped": _by_arm(~used, arms, labels),
-        "missing": {
+    return used, Exclusions(
+        rows_read=len(variables),
+        no_treatment=int((arms == MISSING).sum()),
+        other_arms=int((arms == LEFT_OUT).sum()),
+        dropped=_by_arm(~used, arms, labels),
+        missing={
             name: _by_arm(absent[role].to_numpy(), arms, labels) for role, name in counted.items()
         },
-    }
+    )
 
 
 def _by_arm(rows: BoolArray, arms: IntArray, labels: list[str]) -> dict[str, int]:
@@ -158,11 +160,11 @@ def _by_arm(rows: BoolArray, arms: IntArray, labels: list[str]) -> dict[str, int
     return dict(zip(labels, counts.tolist(), strict=True))
 
 
-def _check_sizes(sizes: dict[str, int], exclusions: dict[str, Any]) -> None:
+def _check_sizes(sizes: dict[str, int], exclusions: Exclusions) -> None:
     label = min(sizes, key=lambda label: sizes[label])
     if sizes[label] >= MIN_ARM_ROWS:
         return
-    lost = [f"{n[label]:,} lack {name!r}" for name, n in exclusions["missing"].items() if n[label]]
+    lost = [f"{n[label]:,} lack {name!r}" for name, n in exclusions.missing.items() if n[label]]
     raise InputError(
         f"Arm {label!r} is too small: it has {sizes[label]} usable rows"
         + (f" ({', '.join(lost)})" if lost else "")

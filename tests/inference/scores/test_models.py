@@ -77,7 +77,7 @@ def test_a_folds_own_outcomes_have_no_say_in_its_products():
 
 def test_noise_stands_out_no_more_often_than_the_level():
     rng = np.random.default_rng(2)
-    lines = Basis.of(np.c_[rng.normal(size=(300, 4)), rng.random((300, 4)) < 0.05]).lines
+    lines = Basis.of(np.c_[rng.normal(size=(300, 4)), rng.random((300, 4)) < 0.05]).linear
     alarms = [bool(standouts(lines, rng.normal(size=300), 0.1)) for _ in range(400)]
     assert 0.01 < np.mean(alarms) < 0.1 + 2 * 0.015
 
@@ -106,7 +106,7 @@ def test_a_whole_weight_counts_as_that_many_copies_of_a_row():
     arms, folds, rows = np.arange(200) % 2, np.arange(200) % 5, np.arange(200).repeat(copies)
     basis = Basis.of(x)
     weighted = BuiltIn(basis, copies / 1.0).regress(y, arms, folds, unshrunk=False)
-    copied = BuiltIn(Basis(basis.lines[:, rows], [0]), None)
+    copied = BuiltIn(Basis(basis.linear[:, rows], [0]), None)
     assert np.allclose(
         weighted[rows], copied.regress(y[rows], arms[rows], folds[rows], unshrunk=False)
     )

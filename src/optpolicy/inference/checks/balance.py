@@ -45,7 +45,7 @@ class Balance:
         chance = self._fit.probabilities[:, 1:]
         if self._fit.scores.arms > 2 or np.ptp(chance) <= _ROUNDING:
             return False
-        return bool(self._standouts(Basis.of(chance).lines, self._surplus, level))
+        return bool(self._standouts(Basis.of(chance).linear, self._surplus, level))
 
     def confounded_by_clusters(self, level: float) -> bool:
         """Whether clusters differ in whom they treat, and that goes with their other rows' results.
@@ -106,6 +106,6 @@ class Balance:
         names = [repr(self._columns[source]) for source in self._basis.sources]
         terms = [
             " × ".join(dict.fromkeys(names[line - 1] for line in pair if line))
-            for _, *pair in self._standouts(self._basis.lines, excess, level)
+            for _, *pair in self._standouts(self._basis.linear, excess, level)
         ]
         return " and in ".join(list(dict.fromkeys(terms))[:_MOST_NAMED])

@@ -58,10 +58,10 @@ def measured_strengths(fit: CrossFit, columns: Sequence[str], reference: int) ->
     basis, weights = Basis.of(fit.covariates), fit.scores.weighted(np.ones(len(fit.arms)))
     names = np.array([columns[source] for source in basis.sources])
     groups = {str(name): 1 + np.flatnonzero(names == name) for name in dict.fromkeys(names)}
-    with_arms = np.vstack([basis.lines, fit.arms == np.arange(1, fit.scores.arms)[:, None]])
+    with_arms = np.vstack([basis.linear, fit.arms == np.arange(1, fit.scores.arms)[:, None]])
     seen = fit.outcomes[0].seen
     of_outcome = _partial(with_arms[:, seen], fit.outcomes[0].values[seen], weights[seen], groups)
-    of_arm = _partial(basis.lines, 1.0 * (fit.arms == reference), weights, groups)
+    of_arm = _partial(basis.linear, 1.0 * (fit.arms == reference), weights, groups)
     return {
         name: strength(np.sqrt(outcome * arm / (1 - arm)))
         for name, outcome, arm in zip(groups, of_outcome, of_arm, strict=True)

@@ -9,15 +9,15 @@ import numpy as np
 from optpolicy.common.arrays import FloatArray, IntArray
 
 _MOST_PIECES = 20  # a jump is then blurred over 5% of the rows, and finer pieces gain little
-_MOST_RAMPS = 120  # over all covariates, as solving costs the cube of the columns
-_MOST_RAMP_CELLS = 30_000_000  # 240 MB
-_RAMP_SCALE = 0.5  # below a straight line's 1, so that the ridge penalty removes bends first
-_CHUNK = 2048  # rows whose ramps stay in the processor's cache
+_MOST_SPLINES = 120  # over all covariates, as solving costs the cube of the columns
+_MOST_SPLINE_CELLS = 30_000_000  # 240 MB
+_SPLINE_SCALE = 0.5  # below a straight line's 1, so that the ridge penalty removes bends first
+_CHUNK = 2048  # rows whose splines stay in the processor's cache
 _FENCE = 5.0  # in widths of the central 90%: 18 standard deviations of a normal column
 _STEP_CUTS = 128  # quantiles at which a fit may jump: it then misplaces at most 0.4% of the rows
 _JUMP = 4.0  # standard errors, which noise seldom reaches at any of those cuts
 CROWDED = 0.25  # lines for each row; left unshrunk, more would widen intervals by over a fifth
-FREE = 20.0  # a leeway under which the strongest penalty, 10, shrinks a slope by 2.5%
+FREE = 20.0  # a column's scale, at which the strongest penalty, 10, shrinks a slope by 2.5%
 
 # A product of factors (line, cut): whether the line exceeds the cut, or with UNCUT the line itself.
 Term = tuple[tuple[int, float], ...]
@@ -25,7 +25,7 @@ UNCUT = -np.inf
 
 
 def filled(covariates: FloatArray) -> list[tuple[int, FloatArray]]:
-    """Return the columns with medians in their gaps, and an indicator of each column's gaps.
+    """Return the columns with medians for missing values, and for each an indicator of those.
 
     Each comes with the index of the covariate that it was made from.
     """
@@ -42,12 +42,13 @@ def filled(covariates: FloatArray) -> list[tuple[int, FloatArray]]:
 
 @dataclass(frozen=True, eq=False)
 class Basis:
-    """Functions of the covariates. `lines` is [1 + lines, rows]: ones, then standardised columns.
+    """Functions of the covariates: `linear` terms [1 + terms, rows], and linear splines.
 
-    Line j + 1 comes from the covariate `sources[j]`. Constant covariates give none.
+    The linear terms, or lines, are ones and then standardised columns. Line j + 1 comes from the
+    covariate `sources[j]`. Constant covariates give none.
     """
 
-    lines: FloatArray
+    linear: FloatArray
     sources: list[int]
 
     @classmethod
@@ -61,27 +62,29 @@ class Basis:
         """Return the basis with further covariates after its own."""
         added, first = Basis.of(covariates), max(self.sources, default=-1) + 1
         sources = [*self.sources, *(first + source for source in added.sources)]
-        return Basis(np.vstack([self.lines, added.lines[1:]]), sources)
+        return Basis(np.vstack([self.linear, added.linear[1:]]), sources)
 
     @cached_property
     def additive(self) -> FloatArray:
         """[rows, columns] that span additive piecewise-linear functions, the lines first.
 
-        The others are ramps between quantiles, whose number grows as the cube root of the rows.
+        The others are splines between quantiles, whose number grows as the cube root of the rows.
         """
-        count, rows = self.lines.shape
+        count, rows = self.linear.shape
         sources, starts, widths = list(range(count)), [0.0] * count, [1.0] * count
         for line in self._curved:
-            knots = _knots(self.lines[line], self._pieces)[:-1]  # the line stands for the last ramp
+            knots = _knots(self.linear[line], self._pieces)[
+                :-1
+            ]  # the line stands for the last spline
             sources += [line] * (len(knots) - 1)
             starts.extend(knots[:-1])
-            widths.extend(np.diff(knots) / _RAMP_SCALE)
+            widths.extend(np.diff(knots) / _SPLINE_SCALE)
         columns = np.empty((rows, len(sources)))
         for first in range(0, rows, _CHUNK):
-            chunk = self.lines[sources, first : first + _CHUNK]
+            chunk = self.linear[sources, first : first + _CHUNK]
             chunk -= np.array(starts)[:, None]
             chunk /= np.array(widths)[:, None]
-            chunk[count:].clip(0, _RAMP_SCALE, out=chunk[count:])
+            chunk[count:].clip(0, _SPLINE_SCALE, out=chunk[count:])
             columns[first : first + _CHUNK] = chunk.T
         return columns
 
@@ -93,13 +96,13 @@ class Basis:
         if clusters is None:
             return len(self.sources) > CROWDED * len(rows)
         sizes = np.maximum(np.bincount(clusters), 1)
-        between = sum((np.bincount(clusters, line) ** 2 / sizes).sum() for line in self.lines[1:])
+        between = sum((np.bincount(clusters, line) ** 2 / sizes).sum() for line in self.linear[1:])
         return between / len(clusters) > CROWDED * len(np.unique(clusters[rows]))
 
     def products(self, terms: Sequence[Term], rows: IntArray) -> FloatArray:
         """Return [rows, terms]."""
         columns = np.ones((len(terms), len(rows)))
-        lines = {line: self.lines[line].take(rows) for line, _ in set().union(*terms)}
+        lines = {line: self.linear[line].take(rows) for line, _ in set().union(*terms)}
         for column, term in zip(columns, terms, strict=True):
             for line, cut in term:
                 column *= lines[line] if cut == UNCUT else lines[line] > cut
@@ -138,10 +141,10 @@ class Basis:
 
     @cached_property
     def _edges(self) -> dict[int, FloatArray]:
-        """For each curved line, [cuts, bins]: the part of each step that its ramps cannot fit."""
-        edges, rows = {}, self.lines.shape[1]
+        """For each curved line, [cuts, bins]: the part of each step that its splines cannot fit."""
+        edges, rows = {}, self.linear.shape[1]
         for line in self._curved:
-            values, bins = self.lines[line], self._steps[line][1]
+            values, bins = self.linear[line], self._steps[line][1]
             counts, knots = np.bincount(bins), _knots(values, self._pieces)
             places = np.bincount(bins, values) / counts
             smooth = np.array([np.interp(places, knots, peak) for peak in np.eye(len(knots))])
@@ -152,22 +155,22 @@ class Basis:
 
     @cached_property
     def _pieces(self) -> int:
-        rows = self.lines.shape[1]
-        most = min(_MOST_RAMPS, _MOST_RAMP_CELLS // rows) // max(len(self._curved), 1)
+        rows = self.linear.shape[1]
+        most = min(_MOST_SPLINES, _MOST_SPLINE_CELLS // rows) // max(len(self._curved), 1)
         return max(min(round(rows ** (1 / 3)), _MOST_PIECES, most), 1)
 
     @cached_property
     def _steps(self) -> list[tuple[FloatArray, IntArray]]:
         """Each line's cuts, and how many of them each row exceeds."""
-        cuts = [_knots(line, _STEP_CUTS)[:-1] for line in self.lines]
+        cuts = [_knots(line, _STEP_CUTS)[:-1] for line in self.linear]
         return [
             (own, np.searchsorted(own, line).astype(np.uint8))
-            for own, line in zip(cuts, self.lines, strict=True)
+            for own, line in zip(cuts, self.linear, strict=True)
         ]
 
     @cached_property
     def _curved(self) -> list[int]:
-        inside = (((line > line.min()) & (line < line.max())).any() for line in self.lines)
+        inside = (((line > line.min()) & (line < line.max())).any() for line in self.linear)
         return [line for line, curved in enumerate(inside) if curved]
 
 

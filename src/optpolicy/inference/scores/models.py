@@ -28,7 +28,7 @@ class Likelihood:
 
     basis: Basis
     choices: list[Choice]
-    leeway: FloatArray
+    scales: FloatArray
     training: IntArray
     weights: FloatArray
 
@@ -49,7 +49,7 @@ class Likelihood:
             for own in (self.training, rows)
         )
         penalty = PENALTIES[np.sum([choice.losses for choice in self.choices], axis=0).argmin()]
-        penalties = curvature * penalty / np.append(self.leeway, [FREE] * len(terms)) ** 2
+        penalties = curvature * penalty / np.append(self.scales, [FREE] * len(terms)) ** 2
         penalties[0] = 0
         hessian = curvature * design.T @ design / len(design) + np.diag(penalties)
         whitening = np.linalg.inv(np.linalg.cholesky(hessian))
@@ -149,20 +149,20 @@ class BuiltIn:
         members = members_of(folds)
         kept = [own[usable[own]] for own in members]
         selection = replace(self._selection(targets, kept, unshrunk), jumps=jumps)
-        choices, leeway = selection.choices(), selection.leeway
+        choices, scales = selection.choices(), selection.scales
         for fold, own in enumerate(members):
             training = np.flatnonzero(usable & (folds != fold))
             training = training[:: -(-len(training) // _MOST_TRAINING_ROWS)]
             weights = np.ones(len(training)) if self.weights is None else self.weights[training]
             shares = weights / weights.sum()
-            yield own, Likelihood(self.basis, choices[fold], leeway, training, shares)
+            yield own, Likelihood(self.basis, choices[fold], scales, training, shares)
 
     def _selection(self, targets: FloatArray, members: list[IntArray], unshrunk: bool) -> Selection:
-        leeway = np.ones(self.basis.additive.shape[1])
+        scales = np.ones(self.basis.additive.shape[1])
         rows = np.concatenate(members)
         if unshrunk and (self.confounded or not self.basis.is_crowded(rows, self.clusters)):
-            leeway[: len(self.basis.lines)] = FREE
-        return Selection(self.basis, targets, members, self.weights, self.clusters, leeway)
+            scales[: len(self.basis.linear)] = FREE
+        return Selection(self.basis, targets, members, self.weights, self.clusters, scales)
 
     def _predict(self, choices: list[Choice], rows: IntArray) -> FloatArray:
         """Return [choices, rows]."""

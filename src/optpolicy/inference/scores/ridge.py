@@ -17,36 +17,36 @@ PENALTIES = np.logspace(1, -6, 15)
 class FoldedRidge:
     """Each fold's sums of products: `gram` of the columns, and `cross` of them with the targets.
 
-    Column 0 is the intercept, and has no penalty. Any other's is divided by its `leeway` squared.
+    Column 0 is the intercept, and has no penalty. Any other's is divided by its `scales` squared.
     """
 
     gram: FloatArray
     cross: FloatArray
-    leeway: FloatArray
+    scales: FloatArray
 
     @classmethod
     def of(
-        cls, blocks: Sequence[FloatArray], targets: Sequence[FloatArray], leeway: FloatArray
+        cls, blocks: Sequence[FloatArray], targets: Sequence[FloatArray], scales: FloatArray
     ) -> "FoldedRidge":
         """Summarise each fold's columns and targets."""
         cross = [block.T @ own for block, own in zip(blocks, targets, strict=True)]
-        return cls(np.array([block.T @ block for block in blocks]), np.array(cross), leeway)
+        return cls(np.array([block.T @ block for block in blocks]), np.array(cross), scales)
 
     def extended(
         self,
         blocks: Sequence[FloatArray],
         extra: Sequence[FloatArray],
         targets: Sequence[FloatArray],
-        leeway: FloatArray,
+        scales: FloatArray,
         target: int,
     ) -> "FoldedRidge":
         """Return the regression of one target on the `blocks` summarised here and `extra` ones."""
-        added = FoldedRidge.of(extra, [own[:, [target]] for own in targets], leeway)
+        added = FoldedRidge.of(extra, [own[:, [target]] for own in targets], scales)
         mixed = np.array([block.T @ own for block, own in zip(blocks, extra, strict=True)])
         return FoldedRidge(
             np.block([[self.gram, mixed], [mixed.mT, added.gram]]),
             np.concatenate([self.cross[..., [target]], added.cross], axis=1),
-            np.concatenate([self.leeway, leeway]),
+            np.concatenate([self.scales, scales]),
         )
 
     def fit(self, left_out: tuple[int, ...]) -> tuple[FloatArray, FloatArray]:
@@ -76,9 +76,9 @@ class FoldedRidge:
             (shares @ sums.reshape(len(sums), -1)).reshape(-1, *sums.shape[1:])
             for sums in (self.gram, self.cross)
         )
-        means, leeway = gram[:, 1:, :1], self.leeway[1:, None]
-        spread, axes = np.linalg.eigh((gram[:, 1:, 1:] - means * means.mT) * (leeway * leeway.T))
-        axes *= leeway
+        means, scales = gram[:, 1:, :1], self.scales[1:, None]
+        spread, axes = np.linalg.eigh((gram[:, 1:, 1:] - means * means.mT) * (scales * scales.T))
+        axes *= scales
         rotated = axes.mT @ (cross[:, 1:] - means * cross[:, :1])
         shrunk = rotated[..., None] / (spread[..., None, None] + PENALTIES)
         width = cross.shape[2] * len(PENALTIES)

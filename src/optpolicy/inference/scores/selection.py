@@ -90,8 +90,8 @@ def _families(
 class Selection:
     """Regressions of `targets` [rows, targets] on the rows that `members` lists for each fold.
 
-    `leeway` says by how much each additive column escapes the penalty. With `jumps`, a single
-    covariate may also get a step, which its ramps would blur.
+    `scales` set the additive columns' penalty factors, which are their inverse squares. With
+    `jumps`, a single covariate may also get a step, which its splines would blur.
     """
 
     basis: Basis
@@ -99,7 +99,7 @@ class Selection:
     members: Sequence[IntArray]
     weights: FloatArray | None
     clusters: IntArray | None
-    leeway: FloatArray
+    scales: FloatArray
     jumps: bool = False
 
     def choices(self) -> list[list[Choice]]:
@@ -116,7 +116,7 @@ class Selection:
             return additive
         others = [index for index in range(len(self.members)) if index != fold]
         rows = np.concatenate([self.members[index] for index in others])
-        lines, choices = self.basis.lines.take(rows, axis=1), []
+        lines, choices = self.basis.linear.take(rows, axis=1), []
         for target, choice in enumerate(additive):
             residuals = self._residuals(choice, target, others)
             for _ in range(_ROUNDS):
@@ -166,15 +166,15 @@ class Selection:
         if terms == choice.terms:
             return choice
         extra = [self._scaled(self.basis.products(terms, own), own) for own in self.members]
-        leeway = np.full(len(terms), FREE)  # taken up on strong evidence, so not to be shrunk
-        ridge = self._additive.extended(self._blocks, extra, self._targets, leeway, target)
+        scales = np.full(len(terms), FREE)  # taken up on strong evidence, so not to be shrunk
+        ridge = self._additive.extended(self._blocks, extra, self._targets, scales, target)
         losses, coefficients = ridge.fit((fold,))
         richer = Choice(terms, losses[0, 0], coefficients[0, 0])
         return richer if richer.losses.min() < choice.losses.min() else choice
 
     @cached_property
     def _additive(self) -> FoldedRidge:
-        return FoldedRidge.of(self._blocks, self._targets, self.leeway)
+        return FoldedRidge.of(self._blocks, self._targets, self.scales)
 
     @cached_property
     def _blocks(self) -> list[FloatArray]:

@@ -1,1 +1,1 @@
-"""What a study found, as JSON values in the user's names, labels and signs."""
+"""From all that was learned of a study to its typed summary."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 
+from optpolicy.common.results import Ends, Reported
 from optpolicy.inference.decisions.assessments import Assessment
 from optpolicy.inference.decisions.recommend import Decision
 from optpolicy.inference.evidence.evidence import Evidence
@@ -15,6 +15,7 @@ from optpolicy.policies.fitted.rule import Rule
 from optpolicy.study.demands import Demands
 from optpolicy.study.search import Search
 from optpolicy.study.spec import Study
+from optpolicy.study.summary import ByOutcome
 from optpolicy.study.trial import Trial
 
 
@@ -42,21 +43,22 @@ class Findings:
     decision: Decision
     judged: dict[str, Judged]
 
-    def ends(self, interval: Interval, outcome: int) -> list[float]:
-        """Return [low, high]."""
-        return sorted(self.study.signs[outcome] * end + 0.0 for end in interval.to_list())
+    def ends(self, interval: Interval, outcome: int) -> Ends:
+        """Return an interval with the user's sign."""
+        low, high = sorted(self.study.signs[outcome] * end + 0.0 for end in interval.to_list())
+        return low, high
 
-    def by_outcome(self, estimates: Sequence[Estimate], searched: bool = False) -> dict[str, Any]:
+    def by_outcome(self, estimates: Sequence[Estimate], searched: bool = False) -> ByOutcome:
         """Return estimates and intervals. A search leaves the primary estimate too high."""
         return {
-            name: {
-                "estimate": None if searched and not k else self.study.signs[k] * own.value + 0.0,
-                "interval": self.ends(own.interval, k),
-            }
+            name: Reported(
+                estimate=None if searched and not k else self.study.signs[k] * own.value + 0.0,
+                interval=self.ends(own.interval, k),
+            )
             for k, (name, own) in enumerate(zip(self.study.reported, estimates, strict=True))
         }
 
-    def against(self, found: Assessment) -> dict[str, Any]:
+    def against(self, found: Assessment) -> dict[str, ByOutcome]:
         """Return a rule's outcomes less those of each arm for everyone."""
         both = zip(self.trial.labels, found.against, strict=True)
         return {label: self.by_outcome(own, found.searched) for label, own in both}

@@ -1,12 +1,11 @@
 """With estimated probabilities, the hidden confounding that the decision's claims survive."""
 
-from typing import Any
-
 from optpolicy.inference.decisions.confounding import measured_strengths, survived
 from optpolicy.study.findings.base import Findings
+from optpolicy.study.summary import Confounding
 
 
-def confounding(findings: Findings) -> dict[str, Any]:
+def confounding(findings: Findings) -> Confounding:
     """Return the `strength` that the weakest claim of a gain survives, and that of the `caps`.
 
     `given` is the same for a given rule. Each is null if there is no such claim. The strongest
@@ -31,11 +30,11 @@ def confounding(findings: Findings) -> dict[str, Any]:
     weakest = min(gains, key=lambda arm: gains[arm], default=reference)
     measured = measured_strengths(findings.fit, findings.trial.regressor_names(), weakest)
     covariate = max(measured, key=lambda name: measured[name])
-    return {
-        "strength": gains.get(weakest),
-        "against": findings.trial.labels[weakest] if gains else None,
-        "given": min(of_given, default=None),
-        "caps": min(caps, default=None),
-        "covariate": covariate,
-        "covariate_strength": measured[covariate],
-    }
+    return Confounding(
+        strength=gains.get(weakest),
+        against=findings.trial.labels[weakest] if gains else None,
+        given=min(of_given, default=None),
+        caps=min(caps, default=None),
+        covariate=covariate,
+        covariate_strength=measured[covariate],
+    )

@@ -1,7 +1,5 @@
 """The decision, the rules that it speaks of, and the frontiers."""
 
-from typing import Any
-
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray
@@ -10,58 +8,75 @@ from optpolicy.inference.decisions.frontier import frontier
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.study.findings.base import Findings, Judged
 from optpolicy.study.findings.confounding import confounding
+from optpolicy.study.summary import (
+    CapSummary,
+    DecisionSummary,
+    FrontierSummary,
+    GivenCap,
+    GivenSummary,
+    LeafSummary,
+    RuleSummary,
+)
 
 
-def decision(findings: Findings) -> dict[str, Any]:
-    """Return the verdict and its grounds. `reference` is the arm that effects are told against."""
+def decision(findings: Findings) -> DecisionSummary:
+    """Return the verdict and its grounds."""
     made, labels, usual = findings.decision, findings.trial.labels, findings.demands.usual
     bounds = made.bounds or [None] * len(findings.demands.caps)
-    return {
-        "verdict": made.verdict,
-        "usual": None if usual is None else labels[usual],
-        "reference": labels[_reference(findings) if usual is None else usual],
-        "contenders": [labels[arm] for arm in made.contenders],
-        "caps": [_cap(findings, *each) for each in zip(findings.demands.caps, bounds, strict=True)],
-        "certified_arms": [labels[arm] for arm in made.certified_arms],
-        "tolerance": findings.study.tolerance,
-        "least_tolerance": made.least_tolerance,
-        "confounding": confounding(findings) if findings.fit.overlap.estimated else None,
-    }
+    return DecisionSummary(
+        verdict=made.verdict,
+        usual=None if usual is None else labels[usual],
+        reference=labels[_reference(findings) if usual is None else usual],
+        contenders=[labels[arm] for arm in made.contenders],
+        caps=[_cap(findings, *each) for each in zip(findings.demands.caps, bounds, strict=True)],
+        certified_arms=[labels[arm] for arm in made.certified_arms],
+        tolerance=findings.study.tolerance,
+        least_tolerance=made.least_tolerance,
+        confounding=confounding(findings) if findings.fit.overlap.estimated else None,
+    )
 
 
-def rule(findings: Findings, role: str) -> dict[str, Any] | None:
+def rule(findings: Findings, judged: Judged) -> RuleSummary:
     """Return what one of the judged rules is, and what it will do."""
-    if role not in findings.judged:
-        return None
-    judged, scores, labels = findings.judged[role], findings.evidence.scores, findings.trial.labels
+    scores, labels = findings.evidence.scores, findings.trial.labels
     found, usual = judged.found, findings.demands.usual
     shares = np.bincount(found.picks, scores.weights, len(labels)) / scores.rows
-    described = {
-        "rule": judged.rule.rule,
-        "outline": judged.rule.outline,
-        "shares": dict(zip(labels, shares.tolist(), strict=True)),
-        "outcomes": findings.by_outcome(found.outcomes, found.searched),
-        "against": findings.against(found),
-        "regret": found.regret,
-        "beats_usual": None if usual is None else found.beats(usual),
-        "leaves": _leaves(findings, judged),
-    }
-    return described | ({"caps": _caps_of_given(findings, judged)} if role == "given" else {})
+    return RuleSummary(
+        rule=judged.rule.rule,
+        outline=judged.rule.outline,
+        shares=dict(zip(labels, shares.tolist(), strict=True)),
+        outcomes=findings.by_outcome(found.outcomes, found.searched),
+        against=findings.against(found),
+        regret=found.regret,
+        beats_usual=None if usual is None else found.beats(usual),
+        leaves=_leaves(findings, judged),
+    )
 
 
-def frontiers(findings: Findings) -> dict[str, Any]:
+def given_rule(findings: Findings, judged: Judged) -> GivenSummary:
+    """One fixed rule needs no band for the caps, only a share of α for each."""
+    one, caps = OnePolicy(findings.evidence.scores, judged.found.picks), findings.demands.caps
+    z, described = one.student.pointwise(findings.study.alpha / max(len(caps), 1)), []
+    for cap in caps:
+        bound = cap.signed(one.estimate(cap.outcome)).upper(z)
+        own = _cap(findings, cap, bound.item())
+        described.append(GivenCap(**dict(own), met=cap.met_by(bound).item()))
+    return GivenSummary(**dict(rule(findings, judged)), caps=described)
+
+
+def frontiers(findings: Findings) -> dict[str, FrontierSummary]:
     """Return, for each subsidiary outcome, the best primary value under each cap on it."""
     study, sign, found = findings.study, findings.study.signs[0], {}
     for outcome, name in enumerate(study.reported[1:], 1):
         direction = side(findings.demands.caps, outcome)
         own = frontier(findings.evidence, outcome, study.alpha, direction)
-        found[name] = {
-            "side": "at_most" if direction > 0 else "at_least",
-            "caps": (direction * own.caps).tolist(),
-            "certified": _finite(sign * own.low),
-            "estimate": _finite(sign * own.estimates),
-            "possible": _finite(sign * own.high),
-        }
+        found[name] = FrontierSummary(
+            side="at_most" if direction > 0 else "at_least",
+            caps=(direction * own.caps).tolist(),
+            certified=_finite(sign * own.low),
+            estimate=_finite(sign * own.estimates),
+            possible=_finite(sign * own.high),
+        )
     return found
 
 
@@ -77,45 +92,35 @@ def _reference(findings: Findings) -> int:
     return next(int(arm) for arm in np.argsort(-means[:, 0], kind="stable") if arm != taken)
 
 
-def _cap(findings: Findings, cap: Cap, bound: float | None) -> dict[str, Any]:
+def _cap(findings: Findings, cap: Cap, bound: float | None) -> CapSummary:
     direction = cap.sign * findings.study.signs[cap.outcome]
-    return {
-        "outcome": findings.study.reported[cap.outcome],
-        "side": "at_most" if direction > 0 else "at_least",
-        "limit": direction * cap.limit + 0.0,
-        "certified": None if bound is None else direction * bound + 0.0,
-    }
+    return CapSummary(
+        outcome=findings.study.reported[cap.outcome],
+        side="at_most" if direction > 0 else "at_least",
+        limit=direction * cap.limit + 0.0,
+        certified=None if bound is None else direction * bound + 0.0,
+    )
 
 
-def _caps_of_given(findings: Findings, judged: Judged) -> list[dict[str, Any]]:
-    """One fixed rule needs no band, only a share of α for each cap."""
-    one, caps = OnePolicy(findings.evidence.scores, judged.found.picks), findings.demands.caps
-    z, described = one.student.pointwise(findings.study.alpha / max(len(caps), 1)), []
-    for cap in caps:
-        bound = cap.signed(one.estimate(cap.outcome)).upper(z)
-        described.append(_cap(findings, cap, bound.item()) | {"met": cap.met_by(bound).item()})
-    return described
-
-
-def _leaves(findings: Findings, judged: Judged) -> list[dict[str, Any]]:
+def _leaves(findings: Findings, judged: Judged) -> list[LeafSummary]:
     """Return who is in each leaf, and their mean outcomes under each arm."""
     scores, labels, study = findings.evidence.scores, findings.trial.labels, findings.study
     leaf_of, weights = judged.rule.leaf_of(judged.values), scores.weighted(np.ones(scores.rows))
 
-    def means(rows: BoolArray) -> dict[str, Any]:
+    def means(rows: BoolArray) -> dict[str, dict[str, float]]:
         values = np.average(scores.values[rows], 0, weights[rows])
         values = values.clip(*np.transpose([scores.span(k) for k in range(scores.outcomes)]))
         by_arm = zip(labels, (values * study.signs + 0.0).tolist(), strict=True)
         return {label: dict(zip(study.reported, own, strict=True)) for label, own in by_arm}
 
     return [
-        {
-            "who": who,
-            "arm": labels[arm],
-            "rows": int(rows.sum()),
-            "share": float(weights[rows].sum() / scores.rows),
-            "means": means(rows),
-        }
+        LeafSummary(
+            who=who,
+            arm=labels[arm],
+            rows=int(rows.sum()),
+            share=float(weights[rows].sum() / scores.rows),
+            means=means(rows),
+        )
         for leaf, (who, arm) in enumerate(judged.rule.leaves)
         if (rows := leaf_of == leaf).any()
     ]

@@ -40,7 +40,7 @@ class RuleOptions(Strict):
         Number, _flag("The least share of people in each leaf of a rule.", "SHARE")
     ] = Field(default=0.0, ge=0, le=0.5)
     no_missing_splits: Annotated[
-        bool, _flag("Treat a gap as the median or the commonest label.")
+        bool, _flag("Treat a missing value as the median or the commonest label.")
     ] = False
     score_model: Annotated[
         Any, _flag("Learns the score: linear, boosting or module:Class.", "MODEL")

@@ -1,10 +1,10 @@
 """What a verdict takes for granted, and no data can settle."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from math import floor
-from typing import Any
 
 from optpolicy.study.report.wording import Wording, joined, spoken
+from optpolicy.study.summary import Confounding
 
 _NEGLIGIBLE = 0.01  # of the rows: so few unseen values are counted under "Rows" alone
 _LIKE = {
@@ -17,27 +17,25 @@ _LIKE = {
 
 def assumptions(words: Wording) -> Iterator[str]:
     """Yield a paragraph on hidden confounding, and one on outcomes that were not seen."""
-    if found := words.summary["decision"]["confounding"]:
+    if found := words.summary.decision.confounding:
         yield " ".join(_confounding(words, found))
     claims = []
     for kind, claim in _LIKE.items():
-        shares = {
-            name: own["unseen"].get(kind, 0) for name, own in words.summary["outcomes"].items()
-        }
+        shares = {name: own.unseen.get(kind, 0) for name, own in words.summary.outcomes.items()}
         each = [f"{own:.0%} for {words.name(k)}" for k, own in shares.items() if own >= _NEGLIGIBLE]
         claims += [claim.format(", ".join(each))] * bool(each)
     if claims:
         yield f"This assumes that {joined(claims)}."
 
 
-def _confounding(words: Wording, found: Mapping[str, Any]) -> Iterator[str]:
+def _confounding(words: Wording, found: Confounding) -> Iterator[str]:
     yield "The arms' probabilities were estimated, so this assumes no hidden confounding."
-    claims = {
-        f"the gain over {spoken(found['against'] or '')} for everyone": found["strength"],
-        "the caps": found["caps"],
-        "a gain of the given rule": found["given"],
+    made = {
+        f"the gain over {spoken(found.against or '')} for everyone": found.strength,
+        "the caps": found.caps,
+        "a gain of the given rule": found.given,
     }
-    claims = {claim: strength for claim, strength in claims.items() if strength is not None}
+    claims = {claim: strength for claim, strength in made.items() if strength is not None}
     if not claims:
         return
     limits = [f"{_share(strength)} to undo {claim}" for claim, strength in claims.items()]
@@ -45,12 +43,10 @@ def _confounding(words: Wording, found: Mapping[str, Any]) -> Iterator[str]:
         "Of the unexplained variation in both the arm and the outcome, a hidden confounder would "
         f"have to explain {joined(limits)}."
     )
-    enough = ", so one as strong could do it" * (
-        found["covariate_strength"] >= min(claims.values())
-    )
+    enough = ", so one as strong could do it" * (found.covariate_strength >= min(claims.values()))
     yield (
-        f"The strongest measured covariate, {found['covariate']}, explains "
-        f"{_share(found['covariate_strength'])}{enough}."
+        f"The strongest measured covariate, {found.covariate}, explains "
+        f"{_share(found.covariate_strength)}{enough}."
     )
 
 

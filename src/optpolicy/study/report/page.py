@@ -1,6 +1,5 @@
 """A study as one self-contained HTML page, and as a fragment for notebooks."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -13,39 +12,40 @@ from optpolicy.common import page
 from optpolicy.study.report import plots, tables
 from optpolicy.study.report.verdict import answers
 from optpolicy.study.report.wording import Wording
+from optpolicy.study.summary import Landscape, StudyDocument, StudySummary
 
 
-def render(document: Mapping[str, Any]) -> str:
+def render(document: StudyDocument) -> str:
     """Return the report. It holds summaries alone, and no row of the data."""
-    summary, cloud = document["summary"], document["landscape"]
-    words, curve = Wording(summary), summary["gain_curve"]
-    settings = {key: value for key, value in document["study"].items() if value not in ({}, [])}
+    summary, cloud = document.summary, document.landscape
+    words, curve = Wording(summary), summary.gain_curve
+    settings = {key: value for key, value in document.study.items() if value not in ({}, [])}
     return _fill(
         "report.html.j2",
         words,
-        study=document["study"],
+        study=document.study,
         settings=yaml.safe_dump(
             settings, sort_keys=False, allow_unicode=True, default_flow_style=None
         ),
-        versions=document["versions"],
+        versions=document.versions,
         forest=page.embedded(partial(_intervals, words)),
         frontiers={
-            name: page.embedded(partial(_frontier, words, name)) for name in summary["frontier"]
+            name: page.embedded(partial(_frontier, words, name)) for name in summary.frontier
         },
         clouds={
             name: page.embedded(partial(_landscape, words, cloud, name))
-            for name in summary["subsidiary"]
+            for name in summary.subsidiary
         },
-        drawn=len(cloud["plausible"]),
+        drawn=len(cloud.plausible),
         gain=curve and page.embedded(partial(plots.gain_curve, curve, words.name(words.primary))),
         survival={
             name: page.embedded(partial(plots.survival, words.name(name), entry))
-            for name, entry in document["survival"].items()
+            for name, entry in document.survival.items()
         },
     )
 
 
-def fragment(summary: Mapping[str, Any]) -> str:
+def fragment(summary: StudySummary) -> str:
     """Return the decision, the warnings and what each choice does."""
     return _fill("notebook.html.j2", Wording(summary))
 
@@ -70,49 +70,47 @@ def _intervals(words: Wording) -> Figure:
             "outcome": name,
             "outcome_name": _axis(words, name),
             "role": "primary" if name == words.primary else "subsidiary",
-            "confidence": words.summary["confidence"],
+            "confidence": words.summary.confidence,
             "label": choice.name,
             "colour": plots.BLUE if choice.recommended else plots.GREY,
-            "low": words.factor(name) * choice.outcomes[name]["interval"][0],
-            "high": words.factor(name) * choice.outcomes[name]["interval"][1],
+            "low": words.factor(name) * choice.outcomes[name].interval[0],
+            "high": words.factor(name) * choice.outcomes[name].interval[1],
             "trusted": True,
         }
-        for name in words.summary["outcomes"]
+        for name in words.summary.outcomes
         for choice in tables.choices(words.summary)
     ]
     return plots.bars(pd.DataFrame(rows))
 
 
 def _frontier(words: Wording, outcome: str) -> Figure:
-    summary, own, factor = words.summary, words.summary["frontier"][outcome], words.factor(outcome)
-    curves = np.array([own[key] for key in ("certified", "estimate", "possible")], float)
-    asked = [
-        cap["limit"] * factor for cap in summary["decision"]["caps"] if cap["outcome"] == outcome
-    ]
+    summary, own, factor = words.summary, words.summary.frontier[outcome], words.factor(outcome)
+    curves = np.array([own.certified, own.estimate, own.possible], float)
+    asked = [cap.limit * factor for cap in summary.decision.caps if cap.outcome == outcome]
     return plots.frontier(
-        np.array(own["caps"]) * factor,
+        np.array(own.caps) * factor,
         curves * words.factor(words.primary),
         asked,
         (
-            f"{'Cap on' if own['side'] == 'at_most' else 'Floor under'} {_axis(words, outcome)}",
+            f"{'Cap on' if own.side == 'at_most' else 'Floor under'} {_axis(words, outcome)}",
             f"The best {_axis(words, words.primary)}",
         ),
     )
 
 
-def _landscape(words: Wording, cloud: Mapping[str, Any], subsidiary: str) -> Figure:
+def _landscape(words: Wording, cloud: Landscape, subsidiary: str) -> Figure:
     summary, pair = words.summary, (words.primary, subsidiary)
-    columns = [list(summary["outcomes"]).index(name) for name in pair]
+    columns = [list(summary.outcomes).index(name) for name in pair]
     factors = [words.factor(name) for name in pair]
     across, upward = (_axis(words, name) for name in pair)
     everyone = {
-        label: np.array([arm["everyone"][name]["estimate"] for name in pair]) * factors
-        for label, arm in summary["arms"].items()
+        label: np.array([arm.everyone[name].estimate for name in pair]) * factors
+        for label, arm in summary.arms.items()
     }
     return plots.landscape(
-        np.array(cloud["estimates"])[:, columns] * factors,
-        np.array(cloud["plausible"]),
-        np.array(cloud["fitted"])[columns] * factors,
+        np.array(cloud.estimates)[:, columns] * factors,
+        np.array(cloud.plausible),
+        np.array(cloud.fitted)[columns] * factors,
         everyone,
-        (f"{across} (in this sample; {summary['primary']['better']} is better)", upward),
+        (f"{across} (in this sample; {summary.primary.better} is better)", upward),
     )

@@ -23,6 +23,7 @@ from optpolicy.common.style import (
     method_style,
     panels,
 )
+from optpolicy.study.summary import GainCurve, SurvivalCurves
 
 
 def intervals(table: pd.DataFrame) -> Figure:
@@ -106,39 +107,39 @@ def landscape(
     return figure
 
 
-def gain_curve(curve: Mapping[str, Any], outcome: str) -> Figure:
+def gain_curve(curve: GainCurve, outcome: str) -> Figure:
     """Draw the gain over the base arm against the share treated or, with costs, the mean cost."""
     figure, axis = panels(height=3.6)
-    spent, gain = curve["costs"] or curve["shares"], curve["gain"]
+    spent, gain = curve.costs or curve.shares, curve.gain
     axis.axhline(0, color=BLACK, lw=0.8)
-    axis.fill_between(spent, curve["low"], curve["high"], color=BLUE, alpha=0.2, lw=0, label="band")
+    axis.fill_between(spent, curve.low, curve.high, color=BLUE, alpha=0.2, lw=0, label="band")
     axis.plot(spent, gain, ".-", color=BLUE, ms=4, label="in the order of the score")
     axis.plot([spent[0], spent[-1]], [gain[0], gain[-1]], "--", color=GREY, label="at random")
-    if curve["costs"]:
+    if curve.costs:
         axis.set_xlabel("Mean cost for each person")
     else:
-        axis.set_xlabel(fill(f"Share of people moved from {curve['base']}", 80), **VERBATIM)
+        axis.set_xlabel(fill(f"Share of people moved from {curve.base}", 80), **VERBATIM)
         axis.xaxis.set_major_formatter(PercentFormatter(1))
-    label = f"Gain in {outcome} over {curve['base']}"
+    label = f"Gain in {outcome} over {curve.base}"
     axis.set_ylabel(fill(label, 40, max_lines=3), **VERBATIM)
     figure.legend(loc="outside upper center", ncols=3)
     return figure
 
 
-def survival(name: str, entry: Mapping[str, Any]) -> Figure:
-    """Draw an entry of `survival_curves`."""
+def survival(name: str, entry: SurvivalCurves) -> Figure:
+    """Draw each arm's curve."""
     figure, axis = panels(height=3.4)
     styles = product(["-", "--", ":", "-."], PALETTE)
     lines = [
-        axis.step(entry["times"], shares, where="post", color=colour, ls=dashes, lw=1.4)[0]
-        for shares, (dashes, colour) in zip(entry["arms"].values(), styles, strict=False)
+        axis.step(entry.times, shares, where="post", color=colour, ls=dashes, lw=1.4)[0]
+        for shares, (dashes, colour) in zip(entry.arms.values(), styles, strict=False)
     ]
-    axis.set_xlim(0, entry["times"][-1])
+    axis.set_xlim(0, entry.times[-1])
     axis.yaxis.set_major_formatter(PercentFormatter(1))
     axis.set_title(shorten(name, 80), loc="left", **VERBATIM)
     axis.set_xlabel("Time since the start of follow-up")
     axis.set_ylabel("Free of the event")
-    labels = [label[:40] for label in entry["arms"]]
+    labels = [label[:40] for label in entry.arms]
     for text in figure.legend(lines, labels, loc="outside right upper", title="Arm").get_texts():
         text.set_parse_math(False)
     return figure

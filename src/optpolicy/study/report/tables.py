@@ -1,61 +1,58 @@
 """A study's summary as rows, which the terminal and the report lay out in their own ways."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 
 from optpolicy.study.report.wording import Wording, spoken
-
-UNADVISED = {
-    "best_certified": ("best certified rule", "did best of those that keep the caps"),
-    "policy": ("fitted rule", "did best in this trial"),
-}
+from optpolicy.study.summary import ByOutcome, RuleSummary, StudySummary
 
 
-class Choice(NamedTuple):
+class Option(NamedTuple):
     """Something that could be deployed, with what the summary says of it."""
 
     name: str
-    outcomes: Mapping[str, Any]
-    against: Mapping[str, Any]
+    outcomes: ByOutcome
+    against: dict[str, ByOutcome]
     regret: float
     recommended: bool = False
 
 
-def choices(summary: Mapping[str, Any]) -> Iterator[Choice]:
+def choices(summary: StudySummary) -> Iterator[Option]:
     """Yield the recommended and the given rule, each arm, and the rules that are not advice."""
-    advised = summary["recommendation"]
-    personal = advised and len(advised["leaves"]) > 1
+    advised = summary.recommendation
+    only = advised.leaves[0].arm if advised and len(advised.leaves) == 1 else None
 
-    def of(name: str, rule: Mapping[str, Any], recommended: bool = False) -> Choice:
-        return Choice(name, rule["outcomes"], rule["against"], rule["regret"], recommended)
+    def of(name: str, rule: RuleSummary, recommended: bool = False) -> Option:
+        return Option(name, rule.outcomes, rule.against, rule.regret, recommended)
 
-    if personal:
+    if advised and only is None:
         yield of("the recommended rule", advised, True)
-    if summary["given"]:
-        yield of("the given rule", summary["given"])
-    for label, arm in summary["arms"].items():
-        chosen = bool(advised) and not personal and advised["leaves"][0]["arm"] == label
-        yield Choice(f"everyone: {label}", arm["everyone"], arm["against"], arm["regret"], chosen)
-    for role, rule in unadvised(summary).items():
-        yield of(f"the {UNADVISED[role][0]} (not advice)", rule)
+    if summary.given:
+        yield of("the given rule", summary.given)
+    for label, arm in summary.arms.items():
+        yield Option(f"everyone: {label}", arm.everyone, arm.against, arm.regret, label == only)
+    for name, _, rule in unadvised(summary):
+        yield of(f"the {name} (not advice)", rule)
 
 
-def unadvised(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the personalised rules that are shown and not recommended, each once, by role."""
-    shown, found = [(summary["recommendation"] or {}).get("rule")], {}
-    for role in UNADVISED:
-        if (rule := summary[role]) and len(rule["leaves"]) > 1 and rule["rule"] not in shown:
-            shown.append(rule["rule"])
-            found[role] = rule
-    return found
+def unadvised(summary: StudySummary) -> Iterator[tuple[str, str, RuleSummary]]:
+    """Yield the personalised rules that are not recommended, each with its name and its merit."""
+    shown = [summary.recommendation and summary.recommendation.rule]
+    for name, merit, rule in (
+        ("best certified rule", "did best of those that keep the caps", summary.best_certified),
+        ("fitted rule", "did best in this trial", summary.policy),
+    ):
+        if rule and len(rule.leaves) > 1 and rule.rule not in shown:
+            shown.append(rule.rule)
+            yield name, merit, rule
 
 
 def outcome_rows(words: Wording, outcome: str) -> list[list[str]]:
     """Return a heading, and what each choice does to one outcome."""
-    reference, primary = words.summary["decision"]["reference"], outcome == words.primary
+    reference, primary = words.summary.decision.reference, outcome == words.primary
     rows = [["", f"{words.confidence} interval", f"against {reference}", "loses at most"]]
     for choice in choices(words.summary):
         change = choice.against[reference][outcome]
@@ -63,29 +60,29 @@ def outcome_rows(words: Wording, outcome: str) -> list[list[str]]:
             [
                 choice.name,
                 words.level(outcome, choice.outcomes[outcome]),
-                words.difference(outcome, change) if any(change["interval"]) else "",
+                words.difference(outcome, change) if any(change.interval) else "",
                 words.bound(words.primary, choice.regret, unit=""),
             ]
         )
     return [row[: 3 + primary] for row in rows]
 
 
-def leaf_rows(words: Wording, rule: Mapping[str, Any]) -> list[list[str]]:
+def leaf_rows(words: Wording, rule: RuleSummary) -> list[list[str]]:
     """Return a heading, and each leaf's people, arm and effects against another arm."""
-    summary, better = words.summary, max if words.summary["primary"]["better"] == "higher" else min
+    summary, better = words.summary, max if words.summary.primary.better == "higher" else min
     rows = [["who", "people", "get", "in place of", *_difference_headings(words)]]
-    for leaf in rule["leaves"]:
-        own, others = leaf["means"][leaf["arm"]], dict(leaf["means"])
-        del others[leaf["arm"]]
-        other = summary["decision"]["reference"]
+    for leaf in rule.leaves:
+        own, others = leaf.means[leaf.arm], dict(leaf.means)
+        del others[leaf.arm]
+        other = summary.decision.reference
         if other not in others:
             other = better(others, key=lambda label: others[label][words.primary])
         effects = [words.number(name, own[name] - others[other][name], "", "+") for name in own]
         rows.append(
             [
-                leaf["who"],
-                f"{leaf['rows']:,} ({leaf['share']:.0%})",
-                spoken(leaf["arm"]),
+                leaf.who,
+                f"{leaf.rows:,} ({leaf.share:.0%})",
+                spoken(leaf.arm),
                 spoken(other),
                 *effects,
             ]
@@ -95,53 +92,51 @@ def leaf_rows(words: Wording, rule: Mapping[str, Any]) -> list[list[str]]:
 
 def arm_rows(words: Wording) -> list[list[str]]:
     """Return a heading, and the differences between each pair of arms."""
-    arms, rows = words.summary["arms"], [["", *_difference_headings(words)]]
+    arms, rows = words.summary.arms, [["", *_difference_headings(words)]]
     for first, second in combinations(arms, 2):
-        changes = (words.difference(*each) for each in arms[second]["against"][first].items())
+        changes = (words.difference(*each) for each in arms[second].against[first].items())
         rows.append([f"{second} against {first}", *changes])
     return rows
 
 
 def _difference_headings(words: Wording) -> list[str]:
-    outcomes = words.summary["outcomes"]
+    outcomes = words.summary.outcomes
     return [words.name(name) + ", points" * (words.factor(name) == 100) for name in outcomes]
 
 
-def interval_table(summary: Mapping[str, Any]) -> pd.DataFrame:
+def interval_table(summary: StudySummary) -> pd.DataFrame:
     """Return one row for each interval: under the best rule, and under each known one."""
-    primary = summary["primary"]
+    primary = summary.primary
     rows = [
-        (primary["column"], "best", "contrast", *primary["interval"], True),
-        (primary["column"], "fitted", "contrast", *primary["fitted_rule"], True),
+        (primary.column, "best", "contrast", *primary.interval, True),
+        (primary.column, "fitted", "contrast", *primary.fitted_rule, True),
     ]
-    for name, intervals in summary["subsidiary"].items():
+    for name, intervals in summary.subsidiary.items():
         for method, ends in intervals.items():
-            trusted = method != "one_step" or summary["one_step_trusted"][name]
+            trusted = method != "one_step" or summary.one_step_trusted[name]
             rows.append((name, "best", method, *ends, trusted))
-    known = [
-        (f"everyone: {label}", "wald", arm["everyone"]) for label, arm in summary["arms"].items()
-    ]
+    known = [(f"everyone: {label}", "wald", arm.everyone) for label, arm in summary.arms.items()]
     known.append(
         (
             "fitted",
             "hybrid",
-            {name: summary["policy"]["outcomes"][name] for name in summary["subsidiary"]},
+            {name: summary.policy.outcomes[name] for name in summary.subsidiary},
         )
     )
-    if summary["recommendation"]:
-        method = "hybrid" if summary["decision"]["tolerance"] is None else "band"
-        known.append(("recommended", method, summary["recommendation"]["outcomes"]))
-    if summary["best_certified"]:
-        known.append(("best certified", "band", summary["best_certified"]["outcomes"]))
-    if summary["given"]:
-        known.append(("given", "wald", summary["given"]["outcomes"]))
+    if summary.recommendation:
+        method = "hybrid" if summary.decision.tolerance is None else "band"
+        known.append(("recommended", method, summary.recommendation.outcomes))
+    if summary.best_certified:
+        known.append(("best certified", "band", summary.best_certified.outcomes))
+    if summary.given:
+        known.append(("given", "wald", summary.given.outcomes))
     for policy, method, outcomes in known:
-        rows += [(name, policy, method, *own["interval"], True) for name, own in outcomes.items()]
+        rows += [(name, policy, method, *own.interval, True) for name, own in outcomes.items()]
     table = pd.DataFrame(rows, columns=["outcome", "policy", "method", "low", "high", "trusted"])
     table.insert(
         1,
         "role",
-        ["primary" if name == primary["column"] else "subsidiary" for name in table.outcome],
+        ["primary" if name == primary.column else "subsidiary" for name in table.outcome],
     )
-    names = [summary["outcomes"][outcome]["name"] for outcome in table["outcome"]]
-    return table.assign(confidence=summary["confidence"], outcome_name=names)
+    names = [summary.outcomes[outcome].name for outcome in table.outcome]
+    return table.assign(confidence=summary.confidence, outcome_name=names)

@@ -1,27 +1,27 @@
 """A study's summary as plain text, for the terminal."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from textwrap import fill
-from typing import Any
 
 from optpolicy.common.aligned import aligned
 from optpolicy.study.report import tables
 from optpolicy.study.report.verdict import Answer, answers
 from optpolicy.study.report.wording import Wording
+from optpolicy.study.summary import StudySummary
 
 _WIDTH = 96
 _FRONTIER_ROWS = 5  # enough to see where more of the cap stops paying
 
 
-def as_text(summary: Mapping[str, Any]) -> str:
+def as_text(summary: StudySummary) -> str:
     """Return the decision first, with its warnings, and then its grounds in more detail."""
     words = Wording(summary)
-    warnings = [_wrapped(text, "  - ") for text in summary["warnings"]]
+    warnings = [_wrapped(text, "  - ") for text in summary.warnings]
     sections = [
         *map(_answer, answers(words)),
         ["Warnings", *warnings] if warnings else [],
         _leaves(words),
-        *(_outcome(words, name) for name in summary["outcomes"]),
+        *(_outcome(words, name) for name in summary.outcomes),
         *(_frontier(words, name) for name in _capped(summary)),
         _best_rule(words),
         _rows(words),
@@ -40,8 +40,8 @@ def _answer(answer: Answer) -> Iterator[str]:
 
 
 def _leaves(words: Wording) -> Iterator[str]:
-    rule = words.summary["recommendation"]
-    if not rule or len(rule["leaves"]) < 2:
+    rule = words.summary.recommendation
+    if not rule or len(rule.leaves) < 2:
         return
     yield "Within the recommended rule (effects as seen in this trial, which flatter it)"
     yield from aligned([row[:5] for row in tables.leaf_rows(words, rule)])  # the primary effect
@@ -52,50 +52,48 @@ def _outcome(words: Wording, name: str) -> Iterator[str]:
     yield from aligned(tables.outcome_rows(words, name))
 
 
-def _capped(summary: Mapping[str, Any]) -> list[str]:
-    capped = {cap["outcome"] for cap in summary["decision"]["caps"]}
-    return [name for name in summary["frontier"] if name in capped]
+def _capped(summary: StudySummary) -> list[str]:
+    capped = {cap.outcome for cap in summary.decision.caps}
+    return [name for name in summary.frontier if name in capped]
 
 
 def _frontier(words: Wording, name: str) -> Iterator[str]:
-    own = words.summary["frontier"][name]
-    steps = [step for step, value in enumerate(own["certified"]) if value is not None]
-    rows = [
-        [
-            f"{words.name(name)} {own['side'].replace('_', ' ')}",
-            f"the best {words.name(words.primary)}",
-        ]
+    own = words.summary.frontier[name]
+    steps = [
+        (cap, sorted([certified, possible]))
+        for cap, certified, possible in zip(own.caps, own.certified, own.possible, strict=True)
+        if certified is not None and possible is not None
     ]
+    side = own.side.replace("_", " ")
+    rows = [[f"{words.name(name)} {side}", f"the best {words.name(words.primary)}"]]
     for row in range(_FRONTIER_ROWS):
-        step = steps[row * (len(steps) - 1) // (_FRONTIER_ROWS - 1)]
-        ends = sorted([own["certified"][step], own["possible"][step]])
-        rows.append([words.number(name, own["caps"][step]), words.span(words.primary, ends)])
+        cap, ends = steps[row * (len(steps) - 1) // (_FRONTIER_ROWS - 1)]
+        rows.append([words.number(name, cap), words.span(words.primary, ends)])
     yield f"Under other caps ({words.confidence} confidence for all at once)"
     yield from aligned(rows)
 
 
 def _best_rule(words: Wording) -> Iterator[str]:
     summary = words.summary
-    yield f'The best rule of the class "{summary["policy"]["class"]}"'
+    yield f'The best rule of the class "{summary.policy.class_name}"'
     yield _wrapped(f"{words.ties()} {words.under_the_best_rule()}", "  ")
-    for role, rule in tables.unadvised(summary).items():
-        name, merit = tables.UNADVISED[role]
-        yield _wrapped(f"The {name} {merit}, and is not advice: {rule['rule']}.", "  ")
+    for name, merit, rule in tables.unadvised(summary):
+        yield _wrapped(f"The {name} {merit}, and is not advice: {rule.rule}.", "  ")
 
 
 def _rows(words: Wording) -> Iterator[str]:
     summary = words.summary
-    clusters = f" in {summary['clusters']:,} clusters" if summary["clusters"] else ""
-    yield f"Rows: {summary['rows_used']:,} used{clusters}, {summary['rows_dropped']:,} dropped"
-    sizes = ", ".join(f"{label}: {arm['rows']:,}" for label, arm in summary["arms"].items())
-    lacking = summary["exclusions"]["missing_covariates"]
+    clusters = f" in {summary.clusters:,} clusters" if summary.clusters else ""
+    yield f"Rows: {summary.rows_used:,} used{clusters}, {summary.rows_dropped:,} dropped"
+    sizes = ", ".join(f"{label}: {arm.rows:,}" for label, arm in summary.arms.items())
+    lacking = summary.exclusions.missing_covariates
     kept = [f"{count:,} lack {name}, and are kept" for name, count in lacking.items() if count]
     for line in (f"used by arm ({sizes})", *words.dropped(), *kept):
         yield _wrapped(line, "  ")
 
 
 def _methods(words: Wording) -> Iterator[str]:
-    for name, found in words.summary["subsidiary"].items():
+    for name, found in words.summary.subsidiary.items():
         yield f"Methods: {words.name(name)} under the best rule"
         yield from aligned(
             [

@@ -1,9 +1,11 @@
 """A study's numbers in words, which the terminal, notebooks and the report share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10
-from typing import Any
+
+from optpolicy.common.results import Reported
+from optpolicy.study.summary import StudySummary
 
 _FINEST = 1e-6  # so that a constant outcome does not show its rounding errors
 _ADVICE = {
@@ -18,32 +20,32 @@ _ADVICE = {
 class Wording:
     """Puts a summary into words. Rates are percentages, and their differences are points."""
 
-    summary: Mapping[str, Any]
+    summary: StudySummary
 
     @property
     def primary(self) -> str:
         """The primary outcome's column."""
-        return self.summary["primary"]["column"]
+        return self.summary.primary.column
 
     @property
     def confidence(self) -> str:
         """The confidence level, as a percentage."""
-        return f"{100 * self.summary['confidence']:.4g}%"
+        return f"{100 * self.summary.confidence:.4g}%"
 
     @property
     def reference(self) -> str:
         """What effects are told against."""
-        decision = self.summary["decision"]
-        arm = spoken(decision["reference"])
-        return f"{arm} for everyone" if decision["usual"] is None else f"usual care ({arm})"
+        decision = self.summary.decision
+        arm = spoken(decision.reference)
+        return f"{arm} for everyone" if decision.usual is None else f"usual care ({arm})"
 
     def name(self, outcome: str) -> str:
         """Return what the study calls an outcome's column."""
-        return self.summary["outcomes"][outcome]["name"]
+        return self.summary.outcomes[outcome].name
 
     def factor(self, outcome: str) -> int:
         """Return 100 for an outcome that is shown as a percentage, and otherwise 1."""
-        return 100 if self.summary["outcomes"][outcome]["binary"] else 1
+        return 100 if self.summary.outcomes[outcome].binary else 1
 
     def number(self, outcome: str, value: float, unit: str = "%", sign: str = "") -> str:
         """Return a value with the digits that the outcome's intervals warrant."""
@@ -63,7 +65,7 @@ class Wording:
 
     def heading(self, outcome: str) -> str:
         """Return an outcome's name, with its direction and the unit of its differences."""
-        remarks = [f"{self.summary['primary']['better']} is better"] * (outcome == self.primary)
+        remarks = [f"{self.summary.primary.better} is better"] * (outcome == self.primary)
         remarks += ["differences in points"] * (self.factor(outcome) == 100)
         return self.name(outcome) + f" ({'; '.join(remarks)})" * bool(remarks)
 
@@ -71,9 +73,9 @@ class Wording:
         """Return an interval as "low to high"."""
         return " to ".join(self.number(outcome, end, unit, sign) for end in interval)
 
-    def level(self, outcome: str, found: Mapping[str, Any], unit: str = "%", sign: str = "") -> str:
+    def level(self, outcome: str, found: Reported, unit: str = "%", sign: str = "") -> str:
         """Return an estimate with its interval, or what there is of them."""
-        (low, high), estimate = found["interval"], found["estimate"]
+        (low, high), estimate = found.interval, found.estimate
         if self.known(low, high):
             return self.number(outcome, low, unit, sign)
         span = self.span(outcome, (low, high), unit, sign)
@@ -81,13 +83,13 @@ class Wording:
             span if estimate is None else f"{self.number(outcome, estimate, unit, sign)} ({span})"
         )
 
-    def difference(self, outcome: str, found: Mapping[str, Any]) -> str:
+    def difference(self, outcome: str, found: Reported) -> str:
         """Return a difference with its signs, for a table."""
         return self.level(outcome, found, "", "+")
 
-    def effect(self, outcome: str, change: Mapping[str, Any], level: Mapping[str, Any]) -> str:
+    def effect(self, outcome: str, change: Reported, level: Reported) -> str:
         """Return what a rule does: "raises bleeding by 1.2 points (0.8 to 1.6), to 2.5% (...)"."""
-        (low, high), estimate = change["interval"], change["estimate"]
+        (low, high), estimate = change.interval, change.estimate
         verb, ends = ("raises", (low, high)) if low >= 0 else ("lowers", (-high, -low))
         points = " points" * (self.factor(outcome) == 100)
         if low < 0 < high:
@@ -103,7 +105,7 @@ class Wording:
         result = self.level(outcome, level)
         if result == size:  # the reference has none of it
             return f"{verb} {self.name(outcome)} by {size}"
-        if level["estimate"] is None:
+        if level.estimate is None:
             result = f"between {result.replace(' to ', ' and ')}"
         return f"{verb} {self.name(outcome)} by {size}, to {result}"
 
@@ -115,14 +117,14 @@ class Wording:
     def under_the_best_rule(self) -> str:
         """Return the outcomes under the rule that would win with unlimited data."""
         summary = self.summary
-        spans = {self.primary: summary["primary"]["interval"]}
-        spans |= {name: found["contrast"] for name, found in summary["subsidiary"].items()}
+        spans = {self.primary: summary.primary.interval}
+        spans |= {name: found["contrast"] for name, found in summary.subsidiary.items()}
         claims = [f"{self.name(name)} is {self.span(name, ends)}" for name, ends in spans.items()]
         return f"Under the one that would win with unlimited data, {joined(claims)}."
 
     def ties(self) -> str:
         """Return how many rules the data cannot tell from the best."""
-        count, size = self.summary["plausible"]["count"], self.summary["policy"]["class_size"]
+        count, size = self.summary.plausible.count, self.summary.policy.class_size
         if count == 1:
             return f"Of the {size:,} rules searched, the data rule out all but one as the best."
         if count == size:
@@ -131,34 +133,34 @@ class Wording:
 
     def by_method(self, outcome: str, method: str) -> str:
         """Return a method's interval under the best rule, unless it cannot be trusted."""
-        if method == "one_step" and not self.summary["one_step_trusted"][outcome]:
+        if method == "one_step" and not self.summary.one_step_trusted[outcome]:
             return "not given"
-        return self.span(outcome, self.summary["subsidiary"][outcome][method])
+        return self.span(outcome, self.summary.subsidiary[outcome][method])
 
     def advice(self, outcome: str, method: str) -> str:
         """Return whether to trust a method's interval."""
-        if method == "one_step" and not self.summary["one_step_trusted"][outcome]:
+        if method == "one_step" and not self.summary.one_step_trusted[outcome]:
             return "it would be too narrow here"
-        if method == "joint" and not self.summary["joint_searched"]:
+        if method == "joint" and not self.summary.joint_searched:
             return "as two_stage; --full-joint searches this large class"
         return _ADVICE[method]
 
     def dropped(self) -> list[str]:
         """Return the reasons for which rows were not used in full. A row may have several."""
-        exclusions = self.summary["exclusions"]
+        exclusions = self.summary.exclusions
         reasons = [
-            (exclusions["no_treatment"], "have no treatment"),
-            (exclusions["other_arms"], "are in arms that the study leaves out"),
+            (exclusions.no_treatment, "have no treatment"),
+            (exclusions.other_arms, "are in arms that the study leaves out"),
         ]
-        for name, counts in exclusions["missing"].items():
+        for name, counts in exclusions.missing.items():
             by_arm = ", ".join(f"{label}: {count:,}" for label, count in counts.items())
-            kept = ", and are kept" * (name in self.summary["outcomes"])
+            kept = ", and are kept" * (name in self.summary.outcomes)
             reasons.append((sum(counts.values()), f"lack {name} ({by_arm}){kept}"))
         return [f"{count:,} {reason}" for count, reason in reasons if count]
 
     def _decimals(self, outcome: str) -> int:
         """Give two digits of the widest arm's interval, or three of the range of known costs."""
-        ends = [arm["everyone"][outcome]["interval"] for arm in self.summary["arms"].values()]
+        ends = [arm.everyone[outcome].interval for arm in self.summary.arms.values()]
         lows, highs = zip(*ends, strict=True)
         width = max(high - low for low, high in ends)
         if all(self.known(*each) for each in ends):

@@ -101,7 +101,7 @@ class Censored(Outcome):
         Where censoring follows the covariates, the causes' models are left unshrunk.
         """
         rows, arms = len(self.time), split.arms
-        values, lasting, throughout = self.values, np.ones(rows), np.ones(rows)
+        values, uncensored, throughout = self.values, np.ones(rows), np.ones(rows)
         floors = np.zeros(rows)
         for arm in np.unique(arms[~self.seen]):
             own = arms == arm
@@ -117,9 +117,9 @@ class Censored(Outcome):
             floors[own], most = FLOOR * usual, 1 / least_chance(own.sum(), usual)
             for fold, (some, loss) in enumerate(losses):
                 hazards = [each[fold][1] for each in causes]
-                values[some], lasting[some] = self.take(some).transformed(hazards, loss, most)
+                values[some], uncensored[some] = self.take(some).transformed(hazards, loss, most)
         unreachable = (throughout < floors).astype(float)
-        return Completed(values, self.seen / lasting, np.ones(rows), unreachable)
+        return Completed(values, self.seen / uncensored, np.ones(rows), unreachable)
 
     def transformed(
         self, causes: Sequence[Hazard], loss: Hazard, most: float = np.inf

@@ -1,0 +1,160 @@
+"""The document from which the JSON, the terminal's text and the report are all made."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from itertools import zip_longest
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from optpolicy.inference.results import Subsidiary
+from optpolicy.study.findings import decision
+from optpolicy.study.findings.base import Findings
+from optpolicy.study.scores import survival_curves
+from optpolicy.study.summary import (
+    ArmSummary,
+    ExtremeSummary,
+    FittedSummary,
+    GainCurve,
+    Landscape,
+    OutcomeSummary,
+    Plausible,
+    PrimarySummary,
+    StudyDocument,
+    StudySummary,
+)
+from optpolicy.tables.labels import name_key
+
+_LIBRARIES = ("optpolicy", "numpy", "scipy", "pandas", "scikit-learn")
+
+
+def document(findings: Findings) -> StudyDocument:
+    """Return the `summary` that users get, and what only the report needs."""
+    return StudyDocument(
+        summary=_summary(findings),
+        landscape=_landscape(findings),
+        survival=survival_curves(findings.fit, findings.trial, findings.study),
+        study=_settings(findings),
+        versions={"python": python_version()} | {name: version(name) for name in _LIBRARIES},
+    )
+
+
+def _summary(findings: Findings) -> StudySummary:
+    study, trial, judged = findings.study, findings.trial, findings.judged
+    rules = {role: decision.rule(findings, own) for role, own in judged.items() if role != "given"}
+    subsidiary = dict(zip(study.reported[1:], findings.analysis.subsidiary, strict=True))
+    curve = findings.search.gain_curve(findings.evidence)
+    return StudySummary(
+        confidence=1 - study.alpha,
+        simultaneous=study.simultaneous,
+        decision=decision.decision(findings),
+        recommendation=rules.get("recommendation"),
+        best_certified=rules.get("best_certified"),
+        given=decision.given_rule(findings, judged["given"]) if "given" in judged else None,
+        policy=FittedSummary(
+            **dict(rules["policy"]),
+            class_name=study.policies,
+            class_size=len(findings.evidence),
+            splits=findings.search.splits,
+        ),
+        arms={label: _arm(findings, arm) for arm, label in enumerate(trial.labels)},
+        primary=_primary(findings),
+        subsidiary={
+            name: {method: findings.ends(each, k) for method, each in found.intervals.items()}
+            for k, (name, found) in enumerate(subsidiary.items(), 1)
+        },
+        one_step_trusted={name: bool(own.one_step_trusted) for name, own in subsidiary.items()},
+        joint_searched=findings.full_joint,
+        plausible=Plausible(
+            count=findings.analysis.plausible_count,
+            extremes={name: _extremes(findings, own) for name, own in subsidiary.items()},
+        ),
+        frontier=decision.frontiers(findings),
+        gain_curve=GainCurve(**curve) if curve else None,
+        rows_used=len(trial.arms),
+        rows_dropped=trial.exclusions.rows_read - len(trial.arms),
+        probabilities_estimated=findings.fit.overlap.estimated,
+        clusters=None if trial.clusters is None else len(np.unique(trial.clusters)),
+        outcomes=_outcomes(findings),
+        exclusions=trial.exclusions,
+        warnings=list(_warnings(findings)),
+    )
+
+
+def _primary(findings: Findings) -> PrimarySummary:
+    study, primary = findings.study, findings.analysis.primary
+    gains = zip(findings.trial.labels, primary.gains, strict=True)
+    return PrimarySummary(
+        column=study.primary,
+        better="lower" if study.lower_is_better else "higher",
+        interval=findings.ends(primary.interval, 0),
+        fitted_rule=findings.ends(primary.fitted, 0),
+        gain_over_everyone={label: (gain.low, gain.high) for label, gain in gains},
+    )
+
+
+def _extremes(findings: Findings, found: Subsidiary) -> dict[str, ExtremeSummary]:
+    return {
+        end: ExtremeSummary(rule=findings.search.rule(one.policy).rule, estimate=one.subsidiary)
+        for end, one in (("least", found.least), ("most", found.most))
+    }
+
+
+def _arm(findings: Findings, arm: int) -> ArmSummary:
+    overlap, found = findings.fit.overlap, findings.decision.arms[arm]
+    return ArmSummary(
+        rows=int(overlap.rows[arm]),
+        effective_rows=float(overlap.effective_rows[arm]),
+        smallest_probability=float(overlap.smallest[arm]),
+        everyone=findings.by_outcome(found.outcomes),
+        against=findings.against(found),
+        regret=found.regret,
+    )
+
+
+def _outcomes(findings: Findings) -> dict[str, OutcomeSummary]:
+    """The arms' cost, which is known, comes after the outcomes that were measured."""
+    names = {name_key(column): name for column, name in findings.study.outcome_names.items()}
+    return {
+        column: OutcomeSummary(
+            name=names.get(name_key(column), column),
+            binary=own is not None and own.is_rate,
+            unseen={own.lost_as: 1 - own.seen.mean()} if own and not own.seen.all() else {},
+        )
+        for column, own in zip_longest(findings.study.reported, findings.trial.outcomes)
+    }
+
+
+def _warnings(findings: Findings) -> Iterator[str]:
+    judged = findings.judged
+    yield from findings.trial.warnings
+    yield from findings.search.notes
+    given, fitted = judged.get("given"), judged["policy"]
+    if given and given.rule.columns and (given.found.picks == fitted.found.picks).all():
+        yield (
+            "The given rule is the one that did best in this trial. If it was fitted on these "
+            "rows, its intervals do not hold: read those of the fitted rule."
+        )
+
+
+def _landscape(findings: Findings) -> Landscape:
+    bands, signs = findings.analysis.bands, findings.study.signs
+    rows = bands.cloud()
+    return Landscape(
+        estimates=(bands.estimates[rows] * signs).tolist(),
+        plausible=bands.plausible[rows].tolist(),
+        fitted=(bands.estimates[bands.best] * signs).tolist(),
+    )
+
+
+def _settings(findings: Findings) -> dict[str, Any]:
+    """Return the study as a file would hold it. Models are named, as they cannot be written."""
+    study, given = findings.study, findings.judged.get("given")
+    described: dict[str, Any] = {
+        key: " ".join(str(model).split())
+        for key in ("outcome_model", "propensity_model", "score_model")
+        if (model := getattr(study, key)) is not None
+    }
+    described["rule"] = given and given.rule.to_dict()
+    return study.model_copy(update=described).model_dump(mode="json", exclude_none=True)
