@@ -145,16 +145,16 @@ class Table:
 
         Codes are categories if all that are in use have a label.
         """
-        column, gaps = self.column(name), [*missing, *MISSING_WORDS]
+        column, absent = self.column(name), [*missing, *MISSING_WORDS]
         if (coding := self.value_labels.get(str(column.name))) and column.dtype.kind in "iuf":
-            if not coding.in_use(column, gaps, fold).keys() <= coding.labels.keys():
+            if not coding.in_use(column, absent, fold).keys() <= coding.labels.keys():
                 return self.numbers(name, missing, outcome=False)
         elif not (coding or _holds_categories(column)):
             rows, values, words = self._parse(column, missing)
             if words.empty:
                 return self._finite(column, values[rows])
             self._check_words(column, rows, values, words)
-        return self.labels(name, gaps, keep_order=True)
+        return self.labels(name, absent, keep_order=True)
 
     def cite(self, column: pd.Series, rows: BoolArray) -> str:
         """Return the start of a message that shows the first of `rows`, and counts the others."""
@@ -194,10 +194,10 @@ class Table:
         """Return a labelled column's codes, unless its labels say other numbers."""
         if not (coding := self.value_labels.get(str(column.name))):
             return column
-        gaps = [*missing, *MISSING_WORDS]
-        used = coding.in_use(column, gaps, fold)
+        absent = [*missing, *MISSING_WORDS]
+        used = coding.in_use(column, absent, fold)
         named = [f"{spell(code)} is {used[code][:40]!r}" for code in used if code in coding.labels]
-        if named and coding.say_numbers(gaps, yes_no=yes_no):
+        if named and coding.say_numbers(absent, yes_no=yes_no):
             return column.map(used)
         if named:
             self.warn(

@@ -156,8 +156,8 @@ class Reader:
             for codes, value in ((event.codes, 1.0), (event.otherwise, 0.0))
             for code in codes
         }
-        gaps = self.options.missing_words(name) - values.keys()
-        column = self.table.labels(name, [*self.options.missing_codes(name), *gaps], key)
+        absent = self.options.missing_words(name) - values.keys()
+        column = self.table.labels(name, [*self.options.missing_codes(name), *absent], key)
         recoded = [values.get(key(label), -1) for label in column.cat.categories]
         found = np.array([*recoded, np.nan])[column.cat.codes]
         if (found == -1).any():
