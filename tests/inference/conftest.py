@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import policy_class
 
@@ -22,7 +23,7 @@ class Dense:
         self.picks = np.array([evidence.catalogue.picks(row) for row in range(self.count)])
         self.chosen = scores.values[np.arange(self.n), self.picks].transpose(2, 0, 1)
         self.means, self.errors = self.chosen.mean(axis=2), stats.sem(self.chosen, axis=2)
-        outcomes = map(evidence.bootstrap.outcome, range(scores.outcomes))
+        outcomes = map(evidence.draws, range(scores.outcomes))
         self.copies = np.array([o.rows(slice(None)).astype(float) * o.unit for o in outcomes])
         self.standardised = self.copies / self.errors[:, :, None]
         self.best = self.means[0].argmax()
@@ -89,7 +90,7 @@ def dense():
         rules = policy_class(policies, frame, arms, cuts)
         contexts = rules.grid.encode(frame)
         return Dense(
-            Evidence(Scores(values), contexts, rules, rng=rng, draws=1999, repeated=repeated)
+            listed_evidence(Scores(values), contexts, rules, rng=rng, draws=1999, repeated=repeated)
         )
 
     return make

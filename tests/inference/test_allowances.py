@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from optpolicy.inference.evidence.catalogue import Catalogue
 from optpolicy.inference.evidence.policies import OnePolicy
+from optpolicy.inference.listed.catalogue import ListedCatalogue
 from optpolicy.inference.scenarios.registry import load_scenario
 from optpolicy.inference.scores import crossfit
 from optpolicy.inference.scores.base import Scores
@@ -190,7 +190,7 @@ def test_a_class_gives_each_rule_the_limits_that_it_has_alone(name, against):
     trial = load_scenario(name).draw(600, np.random.default_rng(0))
     frame, scores = pd.DataFrame({"x": trial.covariates[:, 0]}), trial.fit().scores
     rules = policy_class("tree", frame, 2, 3)
-    catalogue = Catalogue(rules, rules.grid.encode(frame), scores, compiled=False)
+    catalogue = ListedCatalogue(rules, rules.grid.encode(frame), scores, compiled=False)
     found = catalogue.estimate(1, against)
     for row in range(len(catalogue)):
         alone = OnePolicy(scores, catalogue.picks(row)).estimate(1, against).limits(2.5)

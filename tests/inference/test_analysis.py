@@ -7,13 +7,13 @@ from scipy import stats
 
 from optpolicy.common.errors import InputError
 from optpolicy.inference.analysis import intervals
-from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.intervals import contrast
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.results import METHODS
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.finite import FiniteTable
 from optpolicy.policies.registry import policy_class
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 X = pd.DataFrame({"x": np.linspace(-1, 1, 400)})
 STUMPS = policy_class("stump", X, 2, 9)
@@ -31,7 +31,9 @@ def trial(rng, effect=0.5, outcomes=2):
 def run(values, clusters=None, contexts=CONTEXTS, rules=STUMPS, seed=0, **options):
     making = {key: options.pop(key) for key in ("draws", "progress") if key in options}
     scores, rng = Scores(values, clusters), np.random.default_rng(seed)
-    return intervals(Evidence(scores, contexts, rules, rng=rng, repeated=True, **making), **options)
+    return intervals(
+        listed_evidence(scores, contexts, rules, rng=rng, repeated=True, **making), **options
+    )
 
 
 def ends(analysis):

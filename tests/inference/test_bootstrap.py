@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from optpolicy.inference.evidence import bootstrap
-from optpolicy.inference.evidence.bootstrap import Bootstrap
-from optpolicy.inference.evidence.catalogue import Catalogue
-from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.kernels import compiled, plain
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.evidence.student import Student
 from optpolicy.inference.intervals import bands
+from optpolicy.inference.listed import bootstrap
+from optpolicy.inference.listed.bootstrap import Bootstrap
+from optpolicy.inference.listed.catalogue import ListedCatalogue
+from optpolicy.inference.listed.evidence import listed_evidence
+from optpolicy.inference.listed.kernels import compiled, plain
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import POLICY_CLASSES, policy_class
 
@@ -26,7 +26,7 @@ def problem(name, clusters=None, rows=ROWS, weighted=False):
     scores = rng.normal(size=(rows, 2, 2)) * [1, 50] + rng.normal(size=(rows, 2, 1)) + [0, 1000]
     weights = rng.lognormal(size=rows) if weighted else None
     contexts = rules.grid.encode(frame.mask(frame == frame.x[0]))
-    catalogue = Catalogue(rules, contexts, Scores(scores, clusters, weights))
+    catalogue = ListedCatalogue(rules, contexts, Scores(scores, clusters, weights))
     arms = np.array(
         [rules.policy(*p).predict(catalogue.contexts) for p in catalogue.pairs.tolist()]
     )
@@ -122,7 +122,7 @@ def test_rival_maxima_equal_the_dense_maxima(kernels):
 @pytest.mark.parametrize("repeated", [False, True])
 def test_the_edge_of_joint_is_feasible_for_every_policy_and_no_lower_u_is(repeated):
     catalogue, rng = problem("tree")[0], np.random.default_rng(1)
-    evidence = Evidence(
+    evidence = listed_evidence(
         catalogue.scores, catalogue.contexts, catalogue.rules, rng=rng, draws=999, repeated=repeated
     )
     first, second = (

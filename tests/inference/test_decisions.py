@@ -136,9 +136,9 @@ def test_the_tightest_cap_that_is_named_can_be_certified_and_little_less(dense, 
 
 def test_only_nested_rules_form_a_chain(dense):
     d = dense(0, "threshold")
-    treated = d.picks[caps.chain(d.evidence.catalogue)].sum(axis=1)
+    treated = d.picks[d.evidence.catalogue.chain()].sum(axis=1)
     assert treated.tolist() == list(range(0, 301, 30))
-    assert caps.chain(dense(0).evidence.catalogue) is None
+    assert dense(0).evidence.catalogue.chain() is None
 
 
 def test_a_chain_is_tested_from_both_ends_and_a_hopeless_end_yields_its_level():

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from optpolicy.inference.analysis import analyse
+from optpolicy.inference.analysis import intervals
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import policy_class
 
@@ -55,7 +56,8 @@ def actg(find):
 def test_intervals_over_stumps(trial_file, load, values, errors, one_step, contrast):
     covariates, scores = load(trial_file)
     rules = policy_class("stump", covariates, 2)
-    analysis = analyse(scores, rules.grid.encode(covariates), rules, rng=np.random.default_rng(0))
+    contexts, rng = rules.grid.encode(covariates), np.random.default_rng(0)
+    analysis = intervals(listed_evidence(scores, contexts, rules, rng=rng, repeated=True))
     assert analysis.bands.estimates[:2].ravel() == pytest.approx(values, rel=2e-5, abs=6e-6)
     assert analysis.bands.errors[:2].ravel() == pytest.approx(errors, rel=2e-3, abs=6e-6)
     result = analysis.subsidiary[0]

@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optpolicy.common.errors import InputError
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.finite import FiniteTable
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import POLICY_CLASSES, class_over, policy_class
-from optpolicy.policies.rules import Leaf, rule_from_dict
+from optpolicy.rules.tree import Leaf
 
 
 def mixed(rng, rows=60):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optpolicy.common.errors import InputError
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import policy_class
-from optpolicy.policies.rules import rule_from_dict
 
 
 def cuts(values, count=19):

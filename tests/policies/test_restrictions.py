@@ -3,11 +3,11 @@ import pandas as pd
 import pytest
 
 from optpolicy.common.errors import InputError
-from optpolicy.policies.fitted.rule import Rule
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import POLICY_CLASSES, class_over, policy_class
 from optpolicy.policies.restrictions import LargeLeaves
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.rule import Rule
+from optpolicy.rules.tree import Leaf
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,8 @@ from scipy.special import ndtri
 from optpolicy import InputError
 from optpolicy.bandits.learners.resumable import ResumableTracking
 from optpolicy.inference.decisions.regret import Regret
-from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.paired import PairedTest
 from optpolicy.inference.intervals import contrast
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import policy_class
 from optpolicy.simulation.planning.api import plan
@@ -55,8 +54,8 @@ def test_real_trials_of_the_planned_size_give_the_planned_bound_and_width():
         means = np.dstack([RATES, HARMS])[rows.profile]
         played = np.eye(2)[rows.arm][..., None]
         scores = Scores(means + 2 * played * (rows[["y", "harm"]].to_numpy()[:, None] - means))
-        evidence = Evidence(scores, CONTEXTS[rows.profile], RULES, rng=rng, draws=500)
-        regrets.append(Regret(PairedTest.of(evidence, 0.025), 0.05).of(evidence.best))
+        evidence = listed_evidence(scores, CONTEXTS[rows.profile], RULES, rng=rng, draws=500)
+        regrets.append(Regret(evidence, 0.05).of(evidence.best))
         widths.append(
             contrast.interval(evidence, 1, contrast.plausible(evidence, 0.05), 0.05).width
         )

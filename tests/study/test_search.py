@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from optpolicy import InputError, infer, load_rule
-from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.outcomes.plain import Plain
 from optpolicy.study import ranking
 from optpolicy.study.ranking import search_for
@@ -198,7 +198,7 @@ def test_the_gain_curve_is_the_mean_difference_among_those_treated():
     trial, study = prepared(randomised(0, spread, 1000), cut_points=9)
     search = search_for(trial, study, np.array([1.0, 3]))
     scores, rng = fit_scores(trial, study).scores.take(search.rows), np.random.default_rng(0)
-    curve = search.gain_curve(Evidence(scores, search.contexts, search.rules, rng=rng))
+    curve = search.gain_curve(listed_evidence(scores, search.contexts, search.rules, rng=rng))
     score = search.rule(search.rules.policy(3, 0)).score.gains(trial.covariates)[search.rows, 0]
     ranked = np.diff(scores.values[:, :, 0])[np.argsort(-score), 0]
     counts = np.round(np.array(curve["shares"]) * len(ranked)).astype(int)

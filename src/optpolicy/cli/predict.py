@@ -20,7 +20,7 @@ from optpolicy.tables.options import ColumnOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-    from optpolicy.policies.fitted.rule import Rule
+    from optpolicy.rules.rule import Rule
 
 _Rule = Annotated[Path, typer.Argument(metavar="RULE.json", help="A saved or hand-written rule.")]
 _Table = Annotated[Path | None, typer.Argument(metavar="TABLE", help="One row for each person.")]
@@ -56,7 +56,7 @@ def predict(
     options: dict[str, Any],
 ) -> None:
     """Give each row of a table the arm that a rule assigns."""
-    from optpolicy.policies.fitted.file import load_rule
+    from optpolicy.rules.rule import load_rule
     from optpolicy.tables.files import write_csv
     from optpolicy.tables.sources.formulas import guard
 

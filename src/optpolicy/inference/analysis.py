@@ -13,32 +13,14 @@ from optpolicy.inference.intervals.primary import primary_intervals
 from optpolicy.inference.results import (
     METHODS,
     Analysis,
-    Bands,
     Estimate,
     Extreme,
     Interval,
+    PolicyBands,
     Subsidiary,
 )
-from optpolicy.inference.scores.base import Scores
-from optpolicy.policies.base import Contexts
-from optpolicy.policies.rule_class import RuleClass
 
 _TOLERATED_MISS = 1.5  # times α, for `one_step` to be trusted
-
-
-def analyse(
-    scores: Scores,
-    contexts: Contexts,
-    rules: RuleClass,
-    *,
-    rng: np.random.Generator,
-    alpha: float = 0.05,
-    draws: int = 1000,
-    methods: Collection[str] = METHODS,
-) -> Analysis:
-    """Return the intervals of one of many simulated trials."""
-    evidence = Evidence(scores, contexts, rules, rng=rng, draws=draws, repeated=True)
-    return intervals(evidence, alpha, methods)
 
 
 def intervals(
@@ -55,20 +37,19 @@ def intervals(
     Without `full_joint`, `joint` settles for the pair of `two_stage`.
     """
     _check_options(alpha, methods)
-    scores, catalogue = evidence.scores, evidence.catalogue
-    outcomes = range(1, scores.outcomes)
+    outcomes = range(1, evidence.scores.outcomes)
     level = alpha / max(len(outcomes), 1) if simultaneous else alpha
     t, u = bands.two_stage_pair(evidence, level)
-    table = Bands(
+    table = PolicyBands(
         np.array([each.means for each in evidence.estimates]).T,
         np.array([each.errors for each in evidence.estimates]).T,
-        contrast.plausible(evidence, level),
+        contrast.plausible(evidence, level, evidence.progress),
         bands.overlapping(evidence, t),
         t,
         u,
         evidence.best,
-        catalogue.rules,
-        catalogue.pairs,
+        evidence.scores.arms,
+        evidence.catalogue.policy,
     )
     subsidiary = []
     for outcome in outcomes:
@@ -81,7 +62,7 @@ def intervals(
 
 def _subsidiary(
     evidence: Evidence,
-    table: Bands,
+    table: PolicyBands,
     outcome: int,
     alpha: float,
     methods: Collection[str],

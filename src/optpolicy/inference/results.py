@@ -1,13 +1,12 @@
-"""What `analyse` returns. Everything is in the outcomes' own units."""
+"""What `intervals` returns. Everything is in the outcomes' own units."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Node
+from optpolicy.rules.tree import Node
 
 METHODS = ("contrast", "joint", "two_stage", "one_step")
 
@@ -91,11 +90,12 @@ class Subsidiary:
 
 
 @dataclass(frozen=True, eq=False)
-class Bands:
+class PolicyBands:
     """Every distinct policy's `estimates` and standard `errors` [policies, outcomes].
 
     Row `best` is the fitted rule. `plausible` marks the policies that `contrast` keeps, and `kept`
     those that `two_stage` keeps, with `t` errors on the primary outcome and `u` on the others.
+    The first rows are the `arms` for everyone, and `policy` returns any row's rule.
     """
 
     estimates: FloatArray
@@ -105,12 +105,8 @@ class Bands:
     t: float
     u: float
     best: int
-    rules: RuleClass
-    pairs: IntArray
-
-    def policy(self, row: int) -> Node:
-        """Return the policy of this row."""
-        return self.rules.policy(*self.pairs[row].tolist())
+    arms: int
+    policy: Callable[[int], Node]
 
     def cloud(self, limit: int = 2000) -> IntArray:
         """Return about `limit` rows to plot, half of them plausible where there are so many.
@@ -122,7 +118,7 @@ class Bands:
         extremes = inside[np.concatenate([estimates.argmin(axis=0), estimates.argmax(axis=0)])]
         some = _thin(inside, max(limit // 2, limit - len(outside)))
         others = _thin(outside, limit - len(some))
-        return np.unique(np.concatenate([np.arange(self.rules.actions), extremes, some, others]))
+        return np.unique(np.concatenate([np.arange(self.arms), extremes, some, others]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +127,7 @@ class Analysis:
 
     primary: Primary
     subsidiary: tuple[Subsidiary, ...]
-    bands: Bands
+    bands: PolicyBands
 
     @property
     def policy(self) -> Node:
@@ -141,7 +137,7 @@ class Analysis:
     @property
     def policies(self) -> int:
         """The number of policies that differ on the sample."""
-        return len(self.bands.pairs)
+        return len(self.bands.estimates)
 
     @property
     def plausible_count(self) -> int:

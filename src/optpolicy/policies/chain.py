@@ -6,88 +6,41 @@ move to dearer arms. With equal costs this is "treat the top share". With unequa
 path of the multi-armed Qini curve (Sverdrup, Wu, Athey and Wager 2023).
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.policies.covariates import Categorical
-from optpolicy.policies.fitted.score import picks, rounded
-from optpolicy.policies.grid import Grid
-from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Branch, Condition, Leaf, Node
+from optpolicy.policies.given import GivenRules, Gives
+from optpolicy.rules.score import picks, rounded
 
 STEPS = 49  # of 2% each: finer than a trial can certify a budget
 MAX_STEPS = 999
 _MOST_PATHS = 5_000  # each is a bin of every bootstrap draw
 
 
-class Chain(RuleClass):
+class Chain(GivenRules):
     """The rules at about `steps` prices, which lie evenly in what is spent on these rows.
 
     `gains` [rows, others] are predicted over the `base` arm, for the other arms in their order,
     and `extra` are their costs beyond its own. Step j subtracts `hurdles[j]` from the gains.
-    `contexts` has one column, in which rows share a bin if all steps treat them alike.
     """
-
-    most_listed = 2 * MAX_STEPS
 
     def __init__(
         self, gains: FloatArray, extra: FloatArray, base: int, weights: FloatArray, steps: int
     ) -> None:
-        self.base, self.others = base, np.delete(np.arange(gains.shape[1] + 1), base)
-        arms, (switches, spent) = np.append(self.others, base), _switches(gains, extra, weights)
+        arms = np.append(np.delete(np.arange(gains.shape[1] + 1), base), base).astype(np.int8)
+        switches, spent = _switches(gains, extra, weights)
         while True:
             self.hurdles = rounded(np.outer(_prices(switches, spent, steps), extra))
-            chosen = np.column_stack([picks(gains, each).astype(np.int8) for each in self.hurdles])
-            paths, bins = np.unique(chosen, axis=0, return_inverse=True)
-            if len(paths) <= _MOST_PATHS or steps == 1:
+            chosen = np.column_stack([arms[picks(gains, each)] for each in self.hurdles])
+            super().__init__(chosen, len(arms), base)
+            if self.column_bins[0] <= _MOST_PATHS or steps == 1:
                 break
             steps //= 2
-        self.contexts, self._table = bins.reshape(-1, 1).astype(np.int32), arms[paths.T]
-        subsets = [np.flatnonzero(row == arm) for row in self._table for arm in self.others]
-        levels = tuple(map(str, range(1, len(paths))))
-        path = Categorical("score", levels, tuple(tuple(each.tolist()) for each in subsets))
-        super().__init__(Grid((path,)), len(arms))
-        everyone = np.repeat(np.arange(len(arms))[:, None], len(paths), axis=1)
-        cells = np.vstack([everyone, self._table]) + len(arms) * np.arange(len(paths))
-        ends = np.append(np.arange(0, cells.size + 1, len(paths)), cells.size)
-        entries = np.ones(cells.size, np.int8), cells.ravel(), ends
-        self._sums = csr_array(entries, shape=(self.piece_count, len(paths) * len(arms)))
 
-    @property
-    def size(self) -> int:
-        """Each arm for everyone, and then the steps."""
-        return self.actions + len(self.hurdles)
-
-    @property
-    def groups(self) -> list[tuple[int, ...]]:
-        """The one column."""
-        return [(0,)]
-
-    def pieces(self, histogram: NDArray[Any]) -> NDArray[Any]:
-        """Turn totals [bins, actions, ...] into each policy's total, and a final zero."""
-        flat = histogram.reshape(self._sums.shape[1], -1)
-        return np.reshape(self._sums.astype(flat.dtype) @ flat, (-1, *histogram.shape[2:]))
-
-    def policy(self, first: int, second: int = 0) -> Node:
-        """Return the policy whose own piece is `first`. It asks only of arms that some row gets."""
-        if first < self.actions:
-            return Leaf(first)
-        node: Node = Leaf(self.base)
-        step = first - self.actions
-        for other, arm in reversed(list(enumerate(self.others.tolist()))):
-            if arm in self._table[step]:
-                asked = Condition(0, self.grid.covariates[0], step * len(self.others) + other)
-                node = Branch((asked,), Leaf(arm), node)
-        return node
-
-    def meaning(self, condition: Condition) -> tuple[int, tuple[float, ...]]:
+    def meaning(self, condition: Gives) -> tuple[int, tuple[float, ...]]:
         """Return which of the other arms a policy's condition asks about, and at what hurdles."""
-        step, other = divmod(condition.split, len(self.others))
-        return other, tuple(self.hurdles[step].tolist())
+        other = self.others.tolist().index(condition.arm)
+        return other, tuple(self.hurdles[condition.rule].tolist())
 
 
 def _switches(

@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Contexts, Policy
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 
 @dataclass(frozen=True, eq=False)

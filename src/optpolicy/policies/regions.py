@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Contexts
+from optpolicy.policies.conditions import Condition
 from optpolicy.policies.covariates import Categorical, Covariate
 from optpolicy.policies.grid import Grid
-from optpolicy.policies.rule_class import RuleClass, first_best
-from optpolicy.policies.rules import Condition, Leaf, Node, branch
+from optpolicy.policies.listing import first_best
+from optpolicy.policies.rule_class import RuleClass
+from optpolicy.rules.tree import Leaf, Node, branch
 
 _MOST_SEARCHED = 20_000_000  # policies, whose totals take 160 MB
 

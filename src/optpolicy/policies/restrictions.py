@@ -1,4 +1,4 @@
-"""Keep a class to rules that can be used: no tiny leaves, and no questions about gaps.
+"""Keep a class to rules that can be used: no tiny leaves, and none that ask what is missing.
 
 Both look at covariates alone and shrink the class before any outcome is seen. So the fitted rule
 is still the best of its class, which the intervals rely on.
@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
-from optpolicy.policies.fitted.score import Number
-from optpolicy.policies.questions import Among, Compare
+from optpolicy.policies.listing import Listing
 from optpolicy.policies.rare import pooled
-from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Node
+from optpolicy.rules.questions import Among, Compare
+from optpolicy.rules.score import Number
+from optpolicy.rules.tree import Node
 
 _ROUNDING = 1e-9  # of a share: a leaf of exactly the least share is kept
 
 Asked = TypeVar("Asked")
 
 
-class LargeLeaves(RuleClass):
+class LargeLeaves(Listing):
     """The rules of a class in which each leaf holds at least `share` of the rows' weight.
 
     The leaves of one piece all have different actions, so their sizes are the piece's totals of
@@ -32,10 +32,10 @@ class LargeLeaves(RuleClass):
     """
 
     def __init__(
-        self, rules: RuleClass, contexts: Contexts, weights: FloatArray, share: float
+        self, rules: Listing, contexts: Contexts, weights: FloatArray, share: float
     ) -> None:
-        super().__init__(rules.grid, rules.actions)
-        self._rules, self.most_listed, self.notes = rules, rules.most_listed, rules.notes
+        super().__init__(rules.column_bins, rules.actions)
+        self._rules, self.most_listed = rules, rules.most_listed
         people = rules.histogram(contexts, np.column_stack([np.ones(len(weights)), weights]))
         rows, mass = (rules.pieces(by[:, None, None] * np.eye(self.actions)) for by in people.T)
         usable = ((rows == 0) | (mass / weights.sum() >= share - _ROUNDING)).all(axis=1)
@@ -80,8 +80,8 @@ class Filling:
     @classmethod
     def of(cls, covariates: pd.DataFrame) -> Self:
         """Take the median of what has an order, and otherwise the commonest label."""
-        gappy = covariates.loc[:, covariates.isna().any() & covariates.notna().any()]
-        return cls({str(name): _typical(column.dropna()) for name, column in gappy.items()})
+        incomplete = covariates.loc[:, covariates.isna().any() & covariates.notna().any()]
+        return cls({str(name): _typical(column.dropna()) for name, column in incomplete.items()})
 
     def fill(self, covariates: pd.DataFrame) -> pd.DataFrame:
         """Return the covariates with the stand-ins, and with rare labels pooled."""
@@ -91,7 +91,7 @@ class Filling:
         return filled
 
     def answer(self, asked: Asked) -> Asked:
-        """Return the question, or a score's term, that treats a gap as it does the stand-in."""
+        """Return the question, or a score's term, that takes a missing value for the stand-in."""
         if not isinstance(asked, Number | Compare | Among) or asked.column not in self.values:
             return asked
         value = self.values[asked.column]

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
+from optpolicy.policies.listing import first_best
 from optpolicy.policies.regions import Stumps
-from optpolicy.policies.rule_class import RuleClass, first_best
-from optpolicy.policies.rules import Node, branch
+from optpolicy.policies.rule_class import RuleClass
+from optpolicy.rules.tree import Node, branch
 
 _MOST_LEAVES = 8_000_000  # splits² × actions: the search holds a few arrays of this size
 _LEAVES_AT_ONCE = 200_000  # of several queries, which share a search while it fits the cache

@@ -16,8 +16,8 @@ from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.scores.estimators import seeded_copy
 from optpolicy.inference.scores.folds import canonical_order, draw_folds
 from optpolicy.policies.chain import MAX_STEPS, STEPS, Chain
-from optpolicy.policies.fitted.score import Picked, Score
-from optpolicy.policies.rules import Condition
+from optpolicy.policies.given import Gives
+from optpolicy.rules.score import Picked, Score
 from optpolicy.study.options.rules import SCORE
 from optpolicy.study.outcomes import MIN_ARM_ROWS
 from optpolicy.study.scores import estimator_of, fit_scores
@@ -40,7 +40,7 @@ class Ranking(Search):
     def gain_curve(self, evidence: Evidence) -> dict[str, Any]:
         """Return each rule's gain over the base arm, with a band that holds for all at once."""
         chain, trial, alpha = self.chain, self.trial, self.study.alpha
-        everyone = chain.policy(chain.size - 1).predict(self.contexts)
+        everyone = chain.listed(chain.size - 1).predict(self.contexts)
         last = np.unique(everyone).tolist() if np.ptp(everyone) == 0 else []
         rows = [chain.base, *range(chain.actions, len(evidence)), *last]
         picks = np.array([evidence.catalogue.picks(row).astype(np.int8) for row in rows])
@@ -81,7 +81,7 @@ def _ranking(trial: Trial, study: Study, costs: FloatArray | None, usual: int | 
     steps = min(study.cut_points, MAX_STEPS) if isinstance(study.cut_points, int) else STEPS
     chain = Chain(gains, extra, base, weights, steps)
 
-    def question(condition: Condition) -> Picked:
+    def question(condition: Gives) -> Picked:
         share = np.average(condition.holds(chain.contexts), weights=weights)
         return Picked(score, *chain.meaning(condition), round(float(share), 3))
 
@@ -122,7 +122,7 @@ def _learn(
     rng: np.random.Generator,
 ) -> tuple[Score, int]:
     """Return the score and its base arm. The rows are cross-fitted alone, so no others leak in."""
-    from optpolicy.policies.fitted import learning  # scikit-learn takes seconds to import
+    from optpolicy.policies import learning  # scikit-learn takes seconds to import
 
     model, training = estimator_of(study.score_model, "score model"), trial.subset(rows)
     filling, weights = filling_of(trial, study), weights_of(training)

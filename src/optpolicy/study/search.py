@@ -10,15 +10,15 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.policies.fitted.rule import Rule, reworded
-from optpolicy.policies.fitted.score import Picked
 from optpolicy.policies.grid import Cuts
-from optpolicy.policies.questions import Question
+from optpolicy.policies.listing import Listing
 from optpolicy.policies.rare import pooling_notes, rare_labels
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.restrictions import Filling, LargeLeaves
-from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Condition, Node
+from optpolicy.rules.questions import Question
+from optpolicy.rules.rule import Rule
+from optpolicy.rules.score import Picked
+from optpolicy.rules.tree import Node, reworded
 from optpolicy.study.spec import Study
 from optpolicy.study.trial import Trial
 from optpolicy.tables.ids import is_person
@@ -36,9 +36,9 @@ class Search:
     trial: Trial
     study: Study
     rows: BoolArray
-    rules: RuleClass
+    rules: Listing
     contexts: IntArray
-    question: Callable[[Condition], Question | Picked]
+    question: Callable[[Any], Question | Picked]
     splits: dict[str, str]
     notes: list[str]
 
@@ -101,8 +101,8 @@ def weights_of(trial: Trial) -> FloatArray:
 
 
 def with_large_leaves(
-    rules: RuleClass, contexts: IntArray, weights: FloatArray, study: Study
-) -> RuleClass:
+    rules: Listing, contexts: IntArray, weights: FloatArray, study: Study
+) -> Listing:
     """Return the class under the study's least share of people for a leaf."""
     share = study.min_leaf_share
     return LargeLeaves(rules, contexts, weights, share) if share else rules

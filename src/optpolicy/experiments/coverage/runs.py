@@ -9,13 +9,14 @@ import pandas as pd
 
 from optpolicy.common.arrays import IntArray
 from optpolicy.common.errors import InputError
+from optpolicy.experiments.coverage import baselines
 from optpolicy.inference import analysis
 from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.recommend import Decision, decide
-from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
-from optpolicy.inference.intervals import baselines
+from optpolicy.inference.evidence.paired import ROUNDING
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.results import Analysis, Interval
 from optpolicy.inference.scenarios.base import Scenario, SimulatedTrial, Truth
 from optpolicy.inference.scenarios.registry import load_scenario
@@ -25,7 +26,7 @@ from optpolicy.policies.rule_class import RuleClass
 
 
 @dataclass(frozen=True)
-class Simulation:
+class DrawnTrial:
     """One drawn trial, ready for analysis, and the truth behind it."""
 
     trial: SimulatedTrial
@@ -37,7 +38,7 @@ class Simulation:
 
 def simulate(
     scenario: str, rows: int, rng: np.random.Generator, order: float | None = None
-) -> Simulation:
+) -> DrawnTrial:
     """Draw a trial and cross-fit its scores, as a user's would be."""
     population, truth = _population(scenario, order)
     trial = population.draw(rows, rng)
@@ -45,7 +46,7 @@ def simulate(
     frame = pd.DataFrame({f"x{j + 1}": column for j, column in enumerate(trial.covariates.T)})
     cuts = dict.fromkeys(frame, population.cuts)
     policies = policy_class(population.policies, frame, fit.scores.arms, cuts)
-    return Simulation(trial, trial.truth or truth, fit, policies, policies.grid.encode(frame))
+    return DrawnTrial(trial, trial.truth or truth, fit, policies, policies.grid.encode(frame))
 
 
 def intervals(
@@ -64,7 +65,9 @@ def intervals(
     """
     run = simulate(scenario, rows, rng, order)
     scores, truth = run.fit.scores, run.truth
-    evidence = Evidence(scores, run.contexts, run.policies, rng=rng, draws=draws, repeated=True)
+    evidence = listed_evidence(
+        scores, run.contexts, run.policies, rng=rng, draws=draws, repeated=True
+    )
     result = analysis.intervals(evidence, alpha, gains=deciding)
     fitted = result.policy.predict(run.contexts)
     subsidiary = {**result.subsidiary[0].intervals, **_baselines(run, fitted, alpha, rng)}
@@ -91,7 +94,7 @@ def intervals(
 
 
 def _decided(
-    run: Simulation, result: Analysis, decision: Decision
+    run: DrawnTrial, result: Analysis, decision: Decision
 ) -> dict[str, tuple[Interval, float]]:
     """Return intervals for rules and the last arm, with their truths. Gains are over arm 0."""
     fitted, arm, advised = decision.fitted, decision.arms[-1], decision.recommended
@@ -135,7 +138,7 @@ def _population(scenario: str, order: float | None) -> tuple[Scenario, Truth]:
 
 
 def _baselines(
-    run: Simulation, fitted: IntArray, alpha: float, rng: np.random.Generator
+    run: DrawnTrial, fitted: IntArray, alpha: float, rng: np.random.Generator
 ) -> dict[str, Interval]:
     scores = run.fit.scores
     least, most = (run.truth.rule(end)(run.trial.covariates) for end in run.truth.optimal[[0, -1]])

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.inference.evidence.catalogue import Catalogue
+from optpolicy.inference.listed.catalogue import ListedCatalogue
 from optpolicy.inference.scenarios import talk
 from optpolicy.inference.scenarios.line import NOISE, Line, effects, linked
 from optpolicy.inference.scores.base import Scores
@@ -73,7 +73,7 @@ class Population:
     @cached_property
     def best(self) -> float:
         """The best primary value of a rule within the cap, or NaN if there is none."""
-        catalogue = Catalogue(self.rules, self._contexts, Scores(self._means))
+        catalogue = ListedCatalogue(self.rules, self._contexts, Scores(self._means))
         values, harms = (catalogue.means(self._means[:, :, k]) for k in range(2))
         return float(np.fmax.reduce(values[self.sign * harms <= self.cap], initial=np.nan))
 

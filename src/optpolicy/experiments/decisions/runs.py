@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from optpolicy.experiments.coverage.baselines import fit_on_half
 from optpolicy.experiments.decisions.populations import population
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.caps import Cap
 from optpolicy.inference.decisions.recommend import decide
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.evidence.policies import OnePolicy
-from optpolicy.inference.intervals.baselines import fit_on_half
+from optpolicy.inference.listed.catalogue import ListedCatalogue
+from optpolicy.inference.listed.evidence import listed_evidence
 
 _NO_GAIN = 1e-9  # rounding
 
@@ -79,6 +81,10 @@ def capped(
     return found
 
 
-def _evidence(design: str, rows: int, draws: int, rng: np.random.Generator) -> Evidence:
+def _evidence(
+    design: str, rows: int, draws: int, rng: np.random.Generator
+) -> Evidence[ListedCatalogue]:
     people = population(design)
-    return Evidence(*people.trial(rows, rng), people.rules, rng=rng, draws=draws, repeated=True)
+    return listed_evidence(
+        *people.trial(rows, rng), people.rules, rng=rng, draws=draws, repeated=True
+    )

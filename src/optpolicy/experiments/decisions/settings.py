@@ -75,7 +75,7 @@ class Caps(Designs):
         }
 
 
-class Frontier(Studies):
+class Frontiers(Studies):
     """Real trials' best primary value against a cap on their first subsidiary outcome."""
 
     def captions(self) -> dict[str, str]:
@@ -89,4 +89,4 @@ class Frontier(Studies):
         return []
 
 
-EXPERIMENTS: dict[str, type[Section]] = {"deployed": Deployed, "caps": Caps, "frontier": Frontier}
+EXPERIMENTS: dict[str, type[Section]] = {"deployed": Deployed, "caps": Caps, "frontier": Frontiers}

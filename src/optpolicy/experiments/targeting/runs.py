@@ -10,9 +10,10 @@ import pandas as pd
 from optpolicy.common.arrays import FloatArray
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.recommend import decide
-from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
-from optpolicy.policies.fitted.score import picks
+from optpolicy.rules.score import picks
+from optpolicy.rules.tree import Branch
 from optpolicy.study.ranking import Ranking, search_for
 from optpolicy.study.scores import fit_scores
 from optpolicy.study.search import Search
@@ -73,7 +74,7 @@ def _judged(
     rng: np.random.Generator,
 ) -> dict[str, Any]:
     """A claim is an interval for a gain over treating no one, or a band, that is above zero."""
-    evidence = Evidence(
+    evidence = listed_evidence(
         scores.take(search.rows), search.contexts, search.rules, rng=rng, draws=draws
     )
     decision = decide(Assessor(evidence, search.study.alpha))
@@ -88,8 +89,9 @@ def _judged(
     if not isinstance(search, Ranking):
         return found
     curve, predicted = search.gain_curve(evidence), search.score.gains(people)
-    steps = evidence.catalogue.pairs[2:, 0] - 2
-    gains = [np.mean(truth * (picks(predicted, search.chain.hurdles[j]) == 0)) for j in steps]
+    steps = (evidence.catalogue.policy(row) for row in range(2, len(evidence)))
+    hurdles = [search.chain.meaning(s.conditions[0])[1] for s in steps if isinstance(s, Branch)]
+    gains = [np.mean(truth * (picks(predicted, each) == 0)) for each in hurdles]
     true_curve = np.array([0, *gains, truth.mean()])
     return found | {
         "claimed": found["claimed"] or max(curve["low"]) > 0,

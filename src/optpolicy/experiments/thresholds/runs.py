@@ -5,9 +5,10 @@ import pandas as pd
 
 from optpolicy.experiments.coverage.runs import simulate
 from optpolicy.experiments.thresholds.truth import curves
-from optpolicy.inference.analysis import analyse
+from optpolicy.inference.analysis import intervals
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.results import Analysis
-from optpolicy.policies.rules import Branch
+from optpolicy.rules.tree import Branch
 
 
 def bands(
@@ -52,4 +53,5 @@ def _analyse(
     scenario: str, rows: int, draws: int, alpha: float, rng: np.random.Generator
 ) -> Analysis:
     run = simulate(scenario, rows, rng)
-    return analyse(run.fit.scores, run.contexts, run.policies, rng=rng, alpha=alpha, draws=draws)
+    sample = run.fit.scores, run.contexts, run.policies
+    return intervals(listed_evidence(*sample, rng=rng, draws=draws, repeated=True), alpha)

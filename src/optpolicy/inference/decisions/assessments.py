@@ -9,7 +9,6 @@ from optpolicy.inference.decisions.hybrid import Chosen, hybrid
 from optpolicy.inference.decisions.regret import Regret
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.paired import PairedTest
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.intervals.primary import fitted_value
 from optpolicy.inference.results import Estimate
@@ -46,7 +45,7 @@ class Assessor:
     @cached_property
     def regret(self) -> Regret:
         """The bound for all rules of the class at once."""
-        return Regret(PairedTest.of(self.evidence, self.alpha / 2), self.alpha)
+        return Regret(self.evidence, self.alpha)
 
     def fitted(self) -> Assessment:
         """Assess the rule with the best mean primary score."""

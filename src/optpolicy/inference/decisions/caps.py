@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.evidence.catalogue import Catalogue
+from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.evidence.student import Student
@@ -47,7 +46,7 @@ def certifier(
     evidence: Evidence, cap: Cap, level: float
 ) -> Callable[[FloatArray | float], FloatArray]:
     """Return the function from a shift of the capped outcome's means to the rules' limits."""
-    order, student = chain(evidence.catalogue), evidence.student
+    order, student = evidence.catalogue.chain(), evidence.student
     estimates = cap.signed(evidence.band(cap.outcome).floored)
     if order is None:
         band = estimates.upper(evidence.critical(level, cap.outcome))
@@ -73,25 +72,3 @@ def _along(estimates: Estimates, limit: float, level: float, student: Student) -
     forwards = np.maximum.accumulate(estimates.upper(whole if over[1] else half))
     backwards = np.maximum.accumulate(estimates.upper(whole if over[0] else half)[::-1])[::-1]
     return np.minimum(forwards, backwards)
-
-
-def chain(catalogue: Catalogue) -> IntArray | None:
-    """Return the rules in order, if each moves more people off one arm than the last.
-
-    The order rests on the covariates alone. With two arms the other arm ends the chain.
-    """
-    arms, cells = catalogue.rules.actions, catalogue.cell_contexts
-    if cells.shape[1] > 1 or catalogue.rules.depth > 1:
-        return None
-    for base in range(arms):
-        moved = np.tile(np.arange(arms) != base, (catalogue.scores.rows, 1))
-        counts = (catalogue.means(moved.astype(float))[arms:] * len(moved)).round()
-        order, before = arms + np.argsort(counts, kind="stable"), np.zeros(len(cells), bool)
-        for row in order:
-            now = catalogue.policy(row).predict(cells) != base
-            if (before & ~now).any():
-                break
-            before = now
-        else:
-            return np.array([base, *order, *[1 - base] * (arms == 2)])
-    return None

@@ -117,7 +117,7 @@ def _winners_room(evidence: Evidence, covariances: FloatArray) -> tuple[float, f
     """Return by how many errors the estimate could fall and rise with the same rule winning."""
     means, best = evidence.estimates[0].means, evidence.best
     slopes = covariances[best] - covariances
-    slopes[np.abs(slopes) < _NO_COVARIANCE * evidence.primary.unit] = 0
+    slopes[np.abs(slopes) < _NO_COVARIANCE * evidence.unit] = 0
     speeds = slopes / np.maximum(means[best] - means, least_lead(evidence))
     with np.errstate(divide="ignore"):
         return -1 / np.abs(speeds.max()), 1 / np.abs(speeds.min())
@@ -128,4 +128,4 @@ def least_lead(evidence: Evidence) -> float:
     scores, rewards = evidence.scores, evidence.scores.rewards(0)
     contrasts = scores.weighted(rewards - rewards.mean(axis=1, keepdims=True))
     between_arms = 2 * contrasts.var(axis=0).sum() / (scores.arms - 1)
-    return max(between_arms**0.5 / (2 * scores.rows), _NO_COVARIANCE * evidence.primary.unit)
+    return max(between_arms**0.5 / (2 * scores.rows), _NO_COVARIANCE * evidence.unit)

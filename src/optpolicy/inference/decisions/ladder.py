@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
+from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.evidence.paired import ROUNDING
 
 Verdict = Literal[
     "personalised",  # a rule is shown to beat every single arm
@@ -53,7 +54,7 @@ class Ladder:
             np.array([bands[a].floored.lower(evidence.critical(alpha / 2, 0, a)) for a in arms]),
             np.array([band.estimates[arms].lower(z) for band in bands]),
             usual,
-            ROUNDING * evidence.primary.unit,
+            ROUNDING * evidence.unit,
         )
 
     def among(self, policies: IntArray) -> "Ladder":

@@ -1,151 +1,84 @@
-"""The policies of a class that differ on a sample, with their means and standard errors."""
+"""What evidence needs of some rules, however they were found: their estimates, and draws."""
 
-from collections.abc import Iterator
-from functools import cached_property
-from importlib import import_module
-from math import comb
-from typing import Any
+from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.inference.evidence.kernels import plain
 from optpolicy.inference.evidence.policies import Policies
-from optpolicy.inference.scores.base import Scores
-from optpolicy.policies.base import Contexts
-from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Node
+from optpolicy.rules.tree import Node
 
-_CLUSTERS_AT_ONCE = 256  # the pieces of a million trees then take some 200 MB
+Draws = NDArray[np.floating]
+
+_LEAST_ERROR = 1e-4  # in units of the outcome's typical error: keeps rounding from being blown up
 
 
 class Catalogue(Policies):
-    """One row of `pairs` for each way that the class treats the sample, by its simplest rule.
+    """Numbered rules that differ on the sample. The first give everyone one arm each, in order."""
 
-    The first rows are the treat-everyone policies, in the order of the arms. Rows with the same
-    bins form a cell; `cells` numbers them in an order that does not depend on that of the rows.
-    `kernels` is the module of loops that all work on these policies uses.
-    """
+    @abstractmethod
+    def __len__(self) -> int: ...
 
-    def __init__(
-        self, rules: RuleClass, contexts: Contexts, scores: Scores, compiled: bool = True
-    ) -> None:
-        super().__init__(scores)
-        self.rules, self.contexts = rules, contexts
-        self.kernels = import_module(f"{plain.__package__}.compiled") if compiled else plain
-        self.cells, examples = _cells(contexts)
-        self.cell_contexts, self.by_cell = contexts[examples], np.argsort(self.cells)
-        self._into_cells = csc_array((np.ones(scores.rows), self.cells, np.arange(scores.rows + 1)))
-        self.pairs = self._distinct()
-        self._halves = self.pairs.T.astype(np.intp, order="C")  # as `take` reads them fastest
-
-    def __len__(self) -> int:
-        return len(self.pairs)
-
-    def _distinct(self) -> IntArray:
-        """Policies differ where their totals of random 64-bit rewards do, but for a 2⁻⁶⁴ chance."""
-        shape = (len(self.cell_contexts), self.rules.actions)
-        rewards = np.random.default_rng(0).integers(2**64, size=shape, dtype=np.uint64)
-        pieces = self.rules.pieces(self.rules.histogram(self.cell_contexts, rewards))
-        pairs = self.rules.pairs()
-        repeats = pd.Index(_joined(pieces, pairs.T)).duplicated()
-        return pairs.compress(~repeats, axis=0).astype(np.int32)
-
+    @abstractmethod
     def policy(self, row: int) -> Node:
-        """Return the rule of this row."""
-        return self.rules.policy(*self.pairs[row].tolist())
+        """Return the rule of this number."""
 
+    @abstractmethod
     def picks(self, row: int) -> IntArray:
-        """Return the arm that this row's rule gives to each row of the sample."""
-        return self.policy(row).predict(self.contexts)
+        """Return the arm that this rule gives to each row of the sample."""
 
-    def piece_means(self, rewards: FloatArray) -> FloatArray:
-        """Return each piece's share of the plain mean of rewards [rows, arms, ...]."""
-        totals = (self._into_cells @ rewards.reshape(len(rewards), -1)) / len(rewards)
-        by_cell = totals.reshape(-1, *rewards.shape[1:])
-        return self.rules.pieces(self.rules.histogram(self.cell_contexts, by_cell))
+    @abstractmethod
+    def chain(self) -> IntArray | None:
+        """Return the rules in order, if each moves more people off one arm than the last.
 
-    def means(self, rewards: FloatArray) -> FloatArray:
-        return _joined(self.piece_means(rewards), self._halves)
-
-    def _moments(self, rewards: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-        scores, rows = self.scores, len(rewards)
-        if scores.clusters is None and scores.weights is None:
-            powers = np.stack([rewards, squared := rewards * rewards, squared * rewards], axis=2)
-            means, second, third = (
-                _joined(own, self._halves) for own in self.piece_means(powers).T.copy()
-            )
-            variance = second - means * means
-            return means, rows * variance, rows * (third - means * (second + 2 * variance))
-        pieces = self.piece_means(scores.weighted(rewards))
-        means = _joined(pieces, self._halves)
-        if scores.clusters is None:
-            return means, self._row_moment(rewards, means, 2), self._row_moment(rewards, means, 3)
-        squares, cubes = self._cluster_moments(scores.clusters, rewards, pieces).T
-        return means, squares, cubes
-
-    @cached_property
-    def _shares(self) -> FloatArray:
-        """Each piece's weighted share of the rows in each arm, as [pieces, arms]."""
-        sizes = self._into_cells @ self.scores.weighted(np.ones(self.scores.rows))
-        histogram = self.rules.histogram(self.cell_contexts, sizes / self.scores.rows)
-        return self.rules.pieces(histogram[:, None, None] * np.eye(self.scores.arms))
-
-    def _mixed(self, by_arm: FloatArray) -> FloatArray:
-        return _joined(self._shares @ by_arm, self._halves).clip(0)
+        The order must rest on the covariates alone. With two arms the other arm ends the chain.
+        """
 
     def _differ_from(self, arm: int) -> FloatArray:
         return (np.arange(len(self)) != arm).astype(float)
 
-    def _row_moment(self, rewards: FloatArray, means: FloatArray, power: int) -> FloatArray:
-        """Return each policy's Σ_i (weight × (reward − the policy's mean))^power."""
-        weights = self.scores.weighted(np.ones((len(rewards), 1))) ** power
-        total, term = np.full(len(self), weights.mean()), weights
-        for order in range(1, power + 1):  # the binomial expansion, by Horner's scheme
-            term = term * rewards
-            total = comb(power, order) * self.means(term) - means * total
-        return total * len(rewards)
 
-    def _cluster_moments(
-        self, clusters: IntArray, rewards: FloatArray, piece_means: FloatArray
-    ) -> FloatArray:
-        """Return Σ_g (cluster g's total − its size × the policy's mean)^k, for k = 2 and 3."""
-        rules, total = self.rules, np.zeros((len(self), 2))
-        weights, rewards = map(self.scores.weighted, (np.ones(len(rewards)), rewards))
-        for rows, units in batches(clusters, _CLUSTERS_AT_ONCE):
-            sizes, contexts = np.bincount(units, weights[rows]), self.contexts[rows]
-            histogram = np.zeros((rules.bins, rules.actions, len(sizes)))
-            for some, bins in rules.locate(contexts):
-                flat = bins.T.astype(np.intp) * rules.actions * len(sizes) + units[some]
-                for arm, column in enumerate(rewards[rows[some]].T):
-                    where = (flat + arm * len(sizes)).ravel()
-                    np.add.at(histogram.reshape(-1), where, np.tile(column, len(flat)))
-            pieces = rules.pieces(histogram)
-            self.kernels.centre(pieces, piece_means, sizes, np.zeros(len(sizes)))
-            total += self.kernels.moments(pieces, self.pairs)
-        return total
+class OutcomeDraws(ABC):
+    """`count` draws of the errors of one outcome's means under every rule, as multiples of `unit`.
 
+    Draws of different outcomes are joint: the same number is the same resampled trial.
+    """
 
-def batches(units: IntArray, size: int) -> Iterator[tuple[IntArray, IntArray]]:
-    """Yield the rows of `size` units at a time, with their units counted from 0 in each batch."""
-    order = np.argsort(units, kind="stable")
-    edges = np.searchsorted(units[order], np.arange(size, units.max() + 1, size))
-    for rows in np.split(order, edges):
-        yield rows, units[rows] % size
+    count: int
+    unit: float
 
+    def weights(self, errors: FloatArray) -> Draws:
+        """Return the factors that standardise draws which have these standard errors."""
+        return (1 / np.maximum(errors / self.unit, _LEAST_ERROR)).astype(np.float32)
 
-def _joined(pieces: NDArray[Any], halves: IntArray) -> NDArray[Any]:
-    return pieces.take(halves[0]) + pieces.take(halves[1])
+    @abstractmethod
+    def rows(self, policies: IntArray | slice | int, draws: slice | int = slice(None)) -> Draws:
+        """Return some draws of some policies."""
 
+    @abstractmethod
+    def largest(self, weights: Draws, origin: int | None = None) -> Draws:
+        """Return each draw's maximum of weight × (a policy's error − that of policy `origin`)."""
 
-def _cells(contexts: Contexts) -> tuple[IntArray, IntArray]:
-    """Return each row's cell, and one row of each cell."""
-    cells = np.zeros(len(contexts), np.int64)
-    for column in contexts.T:
-        cells = np.unique(cells * (int(column.max()) + 1) + column, return_inverse=True)[1]
-    examples = np.empty(cells.max() + 1, np.int64)
-    examples[cells] = np.arange(len(cells))
-    return cells, examples
+    @abstractmethod
+    def squares(self, policies: IntArray | slice, origin: int) -> FloatArray:
+        """Return some policies' mean squares of their error less that of policy `origin`."""
+
+    @abstractmethod
+    def shortfalls(self, policies: IntArray | slice, gaps: FloatArray, top: Draws) -> IntArray:
+        """Return the number of draws in which each policy is its gap or more below `top`."""
+
+    @abstractmethod
+    def rival_maxima(self, rivals: Draws, tested: Draws, weights: Draws) -> Draws:
+        """Return, for each tested row and draw, the most that weight × (a rival − it) is, or 0."""
+
+    @abstractmethod
+    def raise_edge(
+        self, other: Self, weights: Draws, supremum: Draws, t: Draws, u: Draws, allowed: int
+    ) -> None:
+        """Raise each `u` until no policy fails in more than `allowed` draws.
+
+        With errors standardised by `weights` [policies, 2], a draw fails if the `supremum` or the
+        policy's negated error is over `t`, or its error in the `other` outcome, either way, over u.
+        """

@@ -1,17 +1,66 @@
 """Differences between policies in the primary outcome, which share most of their noise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.allowances import degrees_of_freedom
-from optpolicy.inference.evidence.bootstrap import OutcomeDraws
-from optpolicy.inference.evidence.estimates import skew_allowance
-from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.kernels import Draws
+from optpolicy.inference.evidence.catalogue import Catalogue, Draws, OutcomeDraws
+from optpolicy.inference.evidence.estimates import Estimates, skew_allowance
+from optpolicy.inference.evidence.safeguards import Safeguards
 from optpolicy.inference.evidence.student import Student, tail_rank
+
+ROUNDING = 1e-7  # in units of an outcome's typical error: means this close are tied
+
+
+@dataclass(frozen=True, eq=False)
+class PairedErrors:
+    """The joint law of the rules' errors in the primary outcome, whatever their true values."""
+
+    catalogue: Catalogue
+    draws: OutcomeDraws
+
+    @cached_property
+    def safeguards(self) -> Safeguards:
+        """What keeps a difference from being trusted too soon."""
+        return Safeguards.of(self.catalogue, self.catalogue.scores.rewards(0), self.draws)
+
+    @cached_property
+    def top(self) -> Draws:
+        """Copies of the largest error, not standardised."""
+        return self.draws.largest(np.ones(len(self.catalogue), np.float32))
+
+    @cached_property
+    def student(self) -> Student:
+        """The law of the difference between arms that has the fewest degrees of freedom."""
+        scores, overall = self.catalogue.scores, self.catalogue.student
+        degrees = overall.degrees
+        if scores.residuals:
+            fewest, *others = np.sort(scores.supports[0].units)
+            degrees = float(degrees_of_freedom(np.array(others), fewest, degrees).min())
+        # s comes from the draws, so their number limits the degrees of freedom too
+        return Student(1 / (1 / degrees + 1 / self.draws.count), overall.inflation)
+
+
+class Contest:
+    """Rules' `estimates` of each outcome, with `errors` in the primary one, times `scale`.
+
+    It is all that a bound on regret and `contrast` need. `best` is the simplest rule that leads.
+    """
+
+    def __init__(
+        self, estimates: Sequence[Estimates], errors: PairedErrors, scale: float = 1.0
+    ) -> None:
+        self.estimates, self.errors, self.student = estimates, errors, errors.catalogue.student
+        self.unit, means = scale * errors.draws.unit, estimates[0].means
+        self.best = int(np.argmax(means >= means.max() - ROUNDING * self.unit))
+
+    def __len__(self) -> int:
+        return len(self.estimates[0].means)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +78,16 @@ class PairedTest:
     floor: float
 
     @classmethod
-    def of(cls, evidence: Evidence, level: float) -> "PairedTest":
+    def of(cls, contest: Contest, level: float) -> "PairedTest":
         """Allow for skew by a larger unit, which shrinks the gaps and leaves their copies."""
-        student, draws, means = evidence.student, evidence.primary, evidence.estimates[0].means
-        z, safeguards = student.pointwise(level), evidence.safeguards
-        unit = float(draws.unit * (1 + skew_allowance(z, safeguards.skewness) / z))
-        # s comes from the draws, so their number limits the degrees of freedom too
-        student = Student(1 / (1 / _least_degrees(evidence) + 1 / draws.count), student.inflation)
-        return cls(
-            (means - means.max()) / unit, unit, student, draws, evidence.top, safeguards.floor
+        errors, means, z = (
+            contest.errors,
+            contest.estimates[0].means,
+            contest.student.pointwise(level),
         )
+        unit = float(contest.unit * (1 + skew_allowance(z, errors.safeguards.skewness) / z))
+        values = (means - means.max()) / unit
+        return cls(values, unit, errors.student, errors.draws, errors.top, errors.safeguards.floor)
 
     def errors(self, policy: int, rivals: IntArray | slice) -> FloatArray:
         """Return s(π′, π) of some rivals π′ against one policy."""
@@ -57,12 +106,3 @@ class PairedTest:
         return self.draws.shortfalls(policies, slack, self.top) >= tail_rank(
             level, self.draws.count
         )
-
-
-def _least_degrees(evidence: Evidence) -> float:
-    """Return the degrees of freedom of the difference between arms that has the fewest."""
-    overall = evidence.student.degrees
-    if not evidence.scores.residuals:
-        return overall
-    fewest, *others = np.sort(evidence.scores.supports[0].units)
-    return float(degrees_of_freedom(np.array(others), fewest, overall).min())

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.inference.evidence.bootstrap import OutcomeDraws
-from optpolicy.inference.evidence.catalogue import Catalogue
+from optpolicy.inference.evidence.catalogue import Catalogue, OutcomeDraws
 
 _LEAST_FLOOR = 1e-8  # keeps the rounding of single-precision draws from being blown up
 

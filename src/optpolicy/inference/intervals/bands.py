@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from optpolicy.common.arrays import BoolArray
-from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
+from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.evidence.paired import ROUNDING
 from optpolicy.inference.evidence.student import tail_rank
 from optpolicy.inference.results import Interval, Region
 
@@ -26,7 +27,7 @@ def two_stage_pair(evidence: Evidence, alpha: float) -> tuple[float, float]:
 def overlapping(evidence: Evidence, t: float) -> BoolArray:
     """Return the policies whose upper limit reaches the largest lower limit."""
     means, margins = evidence.estimates[0].means, t * evidence.estimates[0].errors
-    return means + margins >= (means - margins).max() - ROUNDING * evidence.primary.unit
+    return means + margins >= (means - margins).max() - ROUNDING * evidence.unit
 
 
 def interval(evidence: Evidence, outcome: int, t: float, u: float) -> Interval:
@@ -63,6 +64,5 @@ def _edge(evidence: Evidence, outcome: int, alpha: float) -> list[tuple[float, f
     weights = np.column_stack(
         [own.weights(evidence.estimates[k].errors) for k, own in draws.items()]
     )
-    pieces, catalogue = (own.pieces for own in draws.values()), evidence.catalogue
-    catalogue.kernels.raise_edge(*pieces, catalogue.pairs, weights, supremum, t, u, allowed)
+    draws[0].raise_edge(draws[outcome], weights, supremum, t, u, allowed)
     return [pair for pair in zip(t.tolist(), u.tolist(), strict=True) if np.isfinite(pair[1])]

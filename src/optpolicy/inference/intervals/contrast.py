@@ -9,8 +9,8 @@ most `level`. docs/methods/inference.md has the argument.
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.evidence.evidence import ROUNDING, Evidence
-from optpolicy.inference.evidence.paired import PairedTest
+from optpolicy.inference.evidence.evidence import Progress, silent
+from optpolicy.inference.evidence.paired import ROUNDING, Contest, PairedTest
 from optpolicy.inference.evidence.student import tail_rank
 from optpolicy.inference.results import Interval
 
@@ -21,56 +21,58 @@ _WORK = 3e10  # policies tested × rivals × draws: a few seconds
 _TESTED_AT_ONCE = 64  # their draws and maxima stay in the cache
 
 
-def plausible(evidence: Evidence, alpha: float) -> BoolArray:
+def plausible(contest: Contest, alpha: float, progress: Progress = silent) -> BoolArray:
     """Return the policies that pass. If not all can be tested, the most urgent ones are."""
-    level, count = FIRST_STAGE_SHARE * alpha / 2, len(evidence)
-    test = PairedTest.of(evidence, level)
+    level, count = FIRST_STAGE_SHARE * alpha / 2, len(contest)
+    test = PairedTest.of(contest, level)
     gaps, critical = np.maximum(-test.values - ROUNDING, 0), test.student.pointwise
     if count > MOST_STUDENTISED:
         passed = test.within_reach(gaps, (1 - _BONFERRONI_SHARE) * level)
         # No error is below the floor, so only the policies this far behind can fail.
         bonferroni = critical(_BONFERRONI_SHARE * level / count)
         behind = np.flatnonzero(passed & (gaps > bonferroni * test.floor**0.5))
-        passed[behind] = gaps[behind] <= bonferroni * test.errors(evidence.best, behind)
+        passed[behind] = gaps[behind] <= bonferroni * test.errors(contest.best, behind)
         return passed
-    against_best = gaps / test.errors(evidence.best, slice(None))
+    against_best = gaps / test.errors(contest.best, slice(None))
     passed = against_best <= critical(level / count)
     doubtful = np.flatnonzero(passed & (against_best > critical(level)))
     affordable = int(_WORK / (count * test.draws.count))
-    tested = doubtful[np.argsort(-_urgency(evidence)[doubtful], kind="stable")[:affordable]]
-    passed[tested] = _studentised(evidence, test, tested, level)
+    tested = doubtful[np.argsort(-_urgency(contest)[doubtful], kind="stable")[:affordable]]
+    passed[tested] = _studentised(contest, test, tested, level, progress)
     return passed
 
 
-def interval(evidence: Evidence, outcome: int, passed: BoolArray, alpha: float) -> Interval:
+def interval(contest: Contest, outcome: int, passed: BoolArray, alpha: float) -> Interval:
     """Return one outcome's outermost limits among the policies that passed."""
-    u = evidence.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
-    return evidence.estimates[outcome][passed].limits(u)
+    u = contest.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
+    return contest.estimates[outcome][passed].limits(u)
 
 
-def _urgency(evidence: Evidence) -> FloatArray:
+def _urgency(contest: Contest) -> FloatArray:
     """Return how far each policy is from the fitted one on some subsidiary outcome, up to 1."""
-    means = np.array([estimates.means for estimates in evidence.estimates])[1:]
-    distances = np.abs(means - means[:, [evidence.best]])
+    means = np.array([estimates.means for estimates in contest.estimates])[1:]
+    distances = np.abs(means - means[:, [contest.best]])
     farthest = np.maximum(distances.max(axis=1, keepdims=True), np.finfo(float).tiny)
     return (distances / farthest).max(axis=0, initial=0)
 
 
-def _studentised(evidence: Evidence, test: PairedTest, tested: IntArray, level: float) -> BoolArray:
+def _studentised(
+    contest: Contest, test: PairedTest, tested: IntArray, level: float, progress: Progress
+) -> BoolArray:
     """Compare each tested policy's T_π with its own bootstrap copies."""
     draws, values, passed = test.draws, test.values, np.ones(len(tested), bool)
     if not len(tested):
         return passed
     rivals = draws.rows(slice(None))
-    rivals -= draws.rows(evidence.best)  # what all share would cost the differences their precision
+    rivals -= draws.rows(contest.best)  # what all share would cost the differences their precision
     norms = np.einsum("ij,ij->i", rivals, rivals)
     for start in range(0, len(tested), _TESTED_AT_ONCE):
         some = tested[start : start + _TESTED_AT_ONCE]
         squares = norms[some, None] + norms - 2 * (rivals[some] @ rivals.T)
         weights = 1 / np.sqrt(np.maximum(squares / draws.count, test.floor))
         statistics = test.student.narrow(((values - values[some, None]) * weights).max(axis=1))
-        copies = evidence.catalogue.kernels.rival_maxima(rivals, rivals[some], weights)
+        copies = draws.rival_maxima(rivals, rivals[some], weights)
         larger = (copies >= statistics[:, None]).sum(axis=1)
         passed[start : start + len(some)] = larger >= tail_rank(level, draws.count)
-        evidence.progress("Comparing policies", (start + len(some)) / len(tested))
+        progress("Comparing policies", (start + len(some)) / len(tested))
     return passed

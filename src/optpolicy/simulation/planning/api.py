@@ -9,7 +9,7 @@ import numpy as np
 from optpolicy.bandits.loop import Run
 from optpolicy.common.errors import InputError
 from optpolicy.common.validation import validate
-from optpolicy.inference.evidence.evidence import Progress
+from optpolicy.inference.evidence.evidence import Progress, silent
 from optpolicy.pricing.ladder.instances import parse_price_test
 from optpolicy.pricing.ladder.question import Question
 from optpolicy.pricing.ladder.rungs import Ladder
@@ -59,7 +59,7 @@ def plan(
         prospects = from_rates(pilot, settings, rng)
     else:
         prospects = from_pilot(pilot, settings, rng)
-    return _for_rules(prospects, settings, rng, progress or (lambda stage, fraction: None))
+    return _for_rules(prospects, settings, rng, progress or silent)
 
 
 def _for_rules(

@@ -7,16 +7,16 @@ result to the bound and the intervals that `infer` reports.
 
 import math
 from collections.abc import Sequence
-from copy import copy
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.inference.decisions.assessments import Assessor
-from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.inference.decisions.regret import Regret
+from optpolicy.inference.evidence.estimates import Estimates
+from optpolicy.inference.evidence.paired import Contest
 from optpolicy.inference.intervals import contrast
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.covariates import Categorical
 from optpolicy.policies.grid import QUANTILES, Grid
@@ -47,13 +47,12 @@ class FixedTrials:
         rng: np.random.Generator,
     ) -> None:
         rules = _coarsened(rules, people)
-        self._rules, self._subsidiary = rules, outcomes[1:]
-        self._contexts = rules.grid.encode(people)
+        self._contexts, self._subsidiary = rules.grid.encode(people), outcomes[1:]
         rows, arms = np.arange(_ROWS) % len(people), rng.integers(rules.actions, size=_ROWS)
         sds = np.sqrt([each.variances()[rows, arms] for each in outcomes]).T
         scores = np.zeros((_ROWS, rules.actions, len(outcomes)))
         scores[np.arange(_ROWS), arms] = rules.actions * rng.normal(0, sds)
-        self._noise = Evidence(
+        self._noise = listed_evidence(
             Scores(scores),
             self._contexts[rows],
             rules,
@@ -80,14 +79,14 @@ class FixedTrials:
         """Return the median width of each subsidiary outcome's interval under the best rule."""
         widths, outcomes = [], [primary, *self._subsidiary]
         for trial in range(self._trials // _TRIALS_PER_WIDTH):
-            evidence = self._evidence(
+            contest = self._contest(
                 [self._values(each.means[trial % len(each.means)]) for each in outcomes],
                 size,
                 trial,
             )
-            passed = contrast.plausible(evidence, alpha)
+            passed = contrast.plausible(contest, alpha)
             others = range(1, len(outcomes))
-            widths.append([contrast.interval(evidence, k, passed, alpha).width for k in others])
+            widths.append([contrast.interval(contest, k, passed, alpha).width for k in others])
         return np.median(widths, axis=0).tolist()
 
     def _size(self, values: FloatArray, trial: int, epsilon: float, alpha: float) -> float:
@@ -96,30 +95,25 @@ class FixedTrials:
         high = max(_ROWS * (20 * self._noise.estimates[0].errors.max() / epsilon) ** 2, low)
         while high > _PRECISION * low:
             size = math.sqrt(low * high)
-            evidence = self._evidence([values], size, trial)
-            regret = Assessor(evidence, alpha).regret.of(evidence.best)
+            contest = self._contest([values], size, trial)
+            regret = Regret(contest, alpha).of(contest.best)
             low, high = (low, size) if regret <= epsilon else (size, high)
         return math.sqrt(low * high)
 
     def _values(self, means: FloatArray) -> FloatArray:
         """Return each rule's true value."""
-        pieces = self._rules.pieces(self._rules.histogram(self._contexts, means / len(means)))
-        return pieces[self._noise.catalogue.pairs].sum(axis=1)
+        return self._noise.catalogue.totals(self._contexts, means / len(means))
 
-    def _evidence(self, values: Sequence[FloatArray], size: float, trial: int) -> Evidence:
+    def _contest(self, values: Sequence[FloatArray], size: float, trial: int) -> Contest:
         """Return what a trial of this size would show, if the rules had these values."""
         noise, shrink = self._noise, math.sqrt(_ROWS / size)
-        drawn = noise.primary.pieces[:, trial][noise.catalogue.pairs].sum(axis=1)
-        errors = [noise.primary.unit * drawn, *(each.means for each in noise.estimates[1:])]
-        noise.top, noise.safeguards  # noqa: B018 (computed once, and shared by the copies)
-        evidence = copy(noise)
-        evidence.primary = replace(noise.primary, unit=shrink * noise.primary.unit)
-        evidence.estimates = [
-            replace(each, means=true + shrink * error, errors=shrink * each.errors)
+        drawn = noise.unit * noise.primary.rows(slice(None), trial)
+        errors = [drawn, *(each.means for each in noise.estimates[1:])]
+        estimates = [
+            Estimates(true + shrink * error, shrink * each.errors, each.skewness)
             for each, true, error in zip(noise.estimates, values, errors, strict=False)
         ]
-        evidence.best = int(evidence.estimates[0].means.argmax())
-        return evidence
+        return Contest(estimates, noise.errors, shrink)
 
 
 def _least_per_arm(primary: Truths) -> float:

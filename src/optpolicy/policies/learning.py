@@ -17,7 +17,9 @@ from sklearn.linear_model import RidgeCV
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.common.sample_weights import fit_weighted, takes_weights
-from optpolicy.policies.fitted.score import (
+from optpolicy.policies.rare import RARE
+from optpolicy.rules.questions import Among, Compare, IsMissing
+from optpolicy.rules.score import (
     MAX_TERMS,
     Estimators,
     Number,
@@ -27,8 +29,6 @@ from optpolicy.policies.fitted.score import (
     features,
     rounded,
 )
-from optpolicy.policies.questions import Among, Compare, Missing
-from optpolicy.policies.rare import RARE
 
 # For each row, on terms of unit variance. At the top the slopes are a hundredth of their raw size:
 # no longer of use, but still a ranking.
@@ -58,7 +58,7 @@ def terms_over(covariates: pd.DataFrame, as_typed: Sequence[str] = ()) -> list[T
             terms += [Among(name, (label,), as_typed=name in as_typed) for label in labels]
         elif column.notna().any():
             median = float(column.quantile(0.5, "lower"))
-            terms += [Number(name, median), *[Missing(name)] * int(marked)]
+            terms += [Number(name, median), *[IsMissing(name)] * int(marked)]
     if len(terms) > MAX_TERMS:
         raise InputError(
             f"The covariates make {len(terms):,} terms, counting each label as one, and a score "

@@ -2,8 +2,3 @@
 
 `pieces` is [pieces, draws], and the draws of policy p are the sum of its two rows `pairs[p]`.
 """
-
-import numpy as np
-from numpy.typing import NDArray
-
-Draws = NDArray[np.floating]

@@ -2,7 +2,7 @@
 # Start PostgreSQL and MariaDB on sockets in a scratch folder, run the SQL tests against them,
 # SQLite and DuckDB, and stop them. Run as root, with Debian's postgresql and mariadb-server:
 #
-#     uv run tests/policies/on_servers.sh [more arguments for pytest]
+#     uv run tests/rules/on_servers.sh [more arguments for pytest]
 set -euo pipefail
 
 tests=$(realpath "$(dirname "$0")")/test_sql.py

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from optpolicy.common.errors import InputError
-from optpolicy.policies.fitted.rule import Rule
 from optpolicy.policies.registry import POLICY_CLASSES, policy_class
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.rule import Rule
+from optpolicy.rules.tree import Leaf
 from optpolicy.tables.options import ColumnOptions
 
 ARMS = ["none", "low", "high"]

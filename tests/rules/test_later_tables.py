@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from optpolicy import InputError
 from optpolicy.cli.main import app
-from optpolicy.policies.fitted.file import as_rule
+from optpolicy.rules.rule import as_rule
 
 
 def fork(asked, **keys):

@@ -3,27 +3,21 @@
 import hashlib
 import json
 import pickle
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from optpolicy.common.errors import InputError
-from optpolicy.common.user_files import check_output, parse_json, user_path, written
-from optpolicy.policies.fitted.document import MAX_DEPTH, from_document, to_document
-from optpolicy.policies.fitted.rule import Rule
-from optpolicy.policies.fitted.score import Estimators
+from optpolicy.common.user_files import check_output, parse_json, written
+from optpolicy.rules.definition import Definition
+from optpolicy.rules.document import MAX_DEPTH, from_document, to_document
+from optpolicy.rules.score import Estimators
 
 MAX_BYTES = 2 * 2**20  # the largest score, 900 terms for 20 arms, takes a quarter of this
 _LINE = 100
 
 
-def load_rule(path: str | PathLike[str], *, trust_model: bool = False) -> Rule:
-    """Return the rule in a JSON file, which `Rule.save` or a person wrote.
-
-    A rule on a scikit-learn score needs the pickle beside it too. Opening a pickle can run any
-    code, so that is done only with `trust_model`.
-    """
-    path = user_path(path)
+def read_rule(path: Path, trust_model: bool) -> Definition:
+    """Return what a rule's file holds, with its score's model if it has one and that is trusted."""
     document, model = _read_json(path), None
     score = document.get("score") if isinstance(document, dict) else None
     if isinstance(score, dict) and "model_sha256" in score:
@@ -31,21 +25,12 @@ def load_rule(path: str | PathLike[str], *, trust_model: bool = False) -> Rule:
     return from_document(document, f"The rule in {path.name}", model)
 
 
-def as_rule(rule: Any) -> Rule:
-    """Return a rule that is given as itself, as its file, or as what such a file holds."""
-    if isinstance(rule, str | PathLike):
-        return load_rule(rule)
-    if not isinstance(rule, Rule | dict):
-        raise InputError("Give a rule as a fitted rule, as its file's path, or as a dictionary.")
-    return rule if isinstance(rule, Rule) else from_document(rule, "The rule")
-
-
 def check_rule_path(path: Path) -> None:
     """Refuse a path that cannot be written, or that may hold the user's data."""
     check_output(path, "The rule's file", ".json")
 
 
-def save_rule(rule: Rule, path: Path) -> None:
+def save_rule(rule: Definition, path: Path) -> None:
     """Write the rule's file, and before it the model's if it has one."""
     check_rule_path(path)
     document, contents = to_document(rule), {}

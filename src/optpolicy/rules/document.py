@@ -1,5 +1,6 @@
 """A rule as JSON values that a person can read and write. docs/guide/rules.md gives the format."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
@@ -9,8 +10,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.validation import Strict, validate
 from optpolicy.common.versions import check_version
-from optpolicy.policies.fitted.rule import Rule, Tree, position, terms_of
-from optpolicy.policies.fitted.score import (
+from optpolicy.rules.definition import Definition
+from optpolicy.rules.questions import Among, Compare, IsMissing, Question
+from optpolicy.rules.score import (
     MAX_TERMS,
     Estimators,
     Number,
@@ -19,8 +21,7 @@ from optpolicy.policies.fitted.score import (
     Score,
     Term,
 )
-from optpolicy.policies.questions import Among, Compare, Missing, Question
-from optpolicy.policies.rules import Branch, Leaf
+from optpolicy.rules.tree import Branch, Leaf, Tree
 from optpolicy.tables.labels import exact, fold, harmless, listing, name_key, spell
 from optpolicy.tables.options import Bands, ColumnOptions, Name, Names, listed, refuse_repeats
 
@@ -52,12 +53,12 @@ class _Question(Strict):
     at_most: _Cut | None = None
     among: _Labels | None = Field(default=None, alias="in")
     not_in: _Labels | None = None
-    gap: Literal["missing"] | None = Field(default=None, alias="is")
+    is_missing: Literal["missing"] | None = Field(default=None, alias="is")
     if_missing: bool | None = None
 
     @property
     def tests(self) -> list[str]:
-        keys = [*_SIGNS, "among", "not_in", "gap"]
+        keys = [*_SIGNS, "among", "not_in", "is_missing"]
         return [key for key in keys if getattr(self, key) is not None]
 
     @model_validator(mode="after")
@@ -68,7 +69,7 @@ class _Question(Strict):
                 "For a range, list two questions."
             )
         if self.if_missing is not None and self.tests[0] not in _SIGNS:
-            raise ValueError('"if_missing" goes with a cut. Among labels, null stands for a gap.')
+            raise ValueError('"if_missing" goes with a cut. Among labels, null is a missing value.')
         return self
 
 
@@ -121,7 +122,7 @@ class _File(Strict):
         return self
 
 
-def from_document(document: Any, what: str, model: Estimators | None = None) -> Rule:
+def from_document(document: Any, what: str, model: Estimators | None = None) -> Definition:
     """Return the rule that a document holds. `model` is its score's, if that is not plain data."""
     if not isinstance(document, dict):
         raise InputError(f'{what} must be a JSON object with the key "rule".')
@@ -135,8 +136,8 @@ def from_document(document: Any, what: str, model: Estimators | None = None) -> 
     seen = {name: tuple(labels) for name, labels in file.seen.items()}
     single = tuple(file.single_precision)
     arms = tuple(parser.arms)
-    rule = Rule(tree, arms, names, file.reading, seen, file.headers, single, file.units)
-    for term in terms_of(tree):
+    rule = Definition(tree, arms, names, file.reading, seen, file.headers, single, file.units)
+    for term in rule.terms:
         if isinstance(term, Among) != rule.columns[term.column]:
             raise InputError(f"{what} asks of {term.column!r} both as a number and as a label.")
     return rule
@@ -225,14 +226,14 @@ class _Parser:
             if not labels or not known.issuperset(fold(label or "") for label in labels):
                 raise self._mistake(place, f'Ask "in" of its bands: {listing(made.labels)}.')
         if not labels:
-            if test == "gap":
-                return Missing(name)
+            if test == "is_missing":
+                return IsMissing(name)
             return Compare(name, _SIGNS[test], getattr(asked, test), asked.if_missing)
         key = reading.key(name)
-        gaps = {*reading.missing_words(name), *map(key, reading.missing_codes(name))}
+        missing = {*reading.missing_words(name), *map(key, reading.missing_codes(name))}
         for label in labels:
-            if label and key(label) in gaps and not made:
-                raise self._mistake(place, f"{label!r} is read as a gap, for which null stands.")
+            if label and key(label) in missing and not made:
+                raise self._mistake(place, f"{label!r} is read as missing, for which null stands.")
         return Among(name, labels, test == "not_in", key is not fold)
 
     def _column(self, name: str) -> str:
@@ -240,6 +241,12 @@ class _Parser:
 
     def _mistake(self, place: str, cure: str) -> InputError:
         return InputError(f"{self.what}, at {place}, is not valid:\n  {cure}")
+
+
+def position(arm: Any, arms: Sequence[Any]) -> int | None:
+    """Return where an arm is among others. Letter case counts only if it tells them apart."""
+    found = (i for key in (exact, fold) for i, own in enumerate(arms) if key(own) == key(arm))
+    return next(found, None)
 
 
 def _are_numbers(row: Any, count: int) -> bool:
@@ -250,7 +257,7 @@ def _are_numbers(row: Any, count: int) -> bool:
     )
 
 
-def to_document(rule: Rule) -> dict[str, Any]:
+def to_document(rule: Definition) -> dict[str, Any]:
     """Return what `from_document` reads, without the keys that would say nothing."""
     arms = [_plain(arm) for arm in rule.arms]
     optional = {
@@ -284,8 +291,11 @@ def _written_term(term: Term | Picked) -> dict[str, Any]:
         return {"picked_for": arm, "hurdles": list(term.hurdles), "share": term.share}
     test: dict[str, Any]
     if isinstance(term, Compare):
-        gap = {} if term.missing is None else {"if_missing": term.missing}
-        test = {_KEYS[term.sign]: int(term.cut) if term.cut.is_integer() else term.cut, **gap}
+        if_missing = {} if term.missing is None else {"if_missing": term.missing}
+        test = {
+            _KEYS[term.sign]: int(term.cut) if term.cut.is_integer() else term.cut,
+            **if_missing,
+        }
     elif isinstance(term, Among):
         test = {"not_in" if term.outside else "in": list(term.labels)}
     else:

@@ -7,15 +7,14 @@ and a few rows of Cholesky factors for each cell give them their second moments.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.inference.evidence.catalogue import Catalogue, batches
-from optpolicy.inference.evidence.kernels import Draws
-from optpolicy.inference.evidence.kernels.threads import in_parts
+from optpolicy.inference.evidence.catalogue import Draws, OutcomeDraws
+from optpolicy.inference.listed.catalogue import ListedCatalogue, batches
+from optpolicy.inference.listed.kernels.threads import in_parts
 
 _UNITS_AT_ONCE = 2**12  # many for each bin, so that the histogram is seldom fetched
 _DRAWS_AT_ONCE = 256  # one group's histogram then stays in the cache
@@ -23,52 +22,43 @@ _PIECES_AT_ONCE = 2**20  # numbers, in a slice of the draws that is turned into 
 _NORMALS_AT_ONCE = 2**14  # temporaries this small stay in the cache
 _LEAST_DRAWS_AT_ONCE = 64  # narrower slices of the pieces are slow to write
 _POLICIES_AT_ONCE = 2**15  # some milliseconds of work for a thread
-_LEAST_ERROR = 1e-4  # in units of the outcome's typical error: keeps rounding from being blown up
 _RANK_TOLERANCE = 1e-10  # of a cell's trace: a smaller pivot is rounding
 
 
-@dataclass(frozen=True, eq=False)
-class OutcomeDraws:
-    """Draws of the errors of one outcome's means under every policy of a catalogue.
+class _PieceDraws(OutcomeDraws):
+    """Draws that are held by piece, in single precision."""
 
-    They are held by piece, in single precision, in multiples of `unit`.
-    """
+    def __init__(self, pieces: Draws, catalogue: ListedCatalogue, unit: float) -> None:
+        self.pieces, self.count, self.unit = pieces, pieces.shape[1], unit
+        self._pairs, self._kernels = catalogue.pairs, catalogue.kernels
 
-    pieces: Draws
-    catalogue: Catalogue
-    unit: float
-
-    @property
-    def count(self) -> int:
-        """The number of draws, B."""
-        return self.pieces.shape[1]
-
-    def rows(self, policies: IntArray | slice | int) -> Draws:
-        """Return the draws of some policies."""
-        pairs = self.catalogue.pairs[policies]
-        return self.pieces[pairs[..., 0]] + self.pieces[pairs[..., 1]]
-
-    def weights(self, errors: FloatArray) -> Draws:
-        """Return the factors that standardise draws which have these standard errors."""
-        return (1 / np.maximum(errors / self.unit, _LEAST_ERROR)).astype(np.float32)
+    def rows(self, policies: IntArray | slice | int, draws: slice | int = slice(None)) -> Draws:
+        pairs, pieces = self._pairs[policies], self.pieces[:, draws]
+        return pieces[pairs[..., 0]] + pieces[pairs[..., 1]]
 
     def largest(self, weights: Draws, origin: int | None = None) -> Draws:
-        """Return each draw's maximum of weight × (a policy's error − that of policy `origin`)."""
         start = np.zeros(self.count, np.float32) if origin is None else self.rows(origin)
         return np.max(self._each("largest", slice(None), [weights], start), axis=0)
 
     def squares(self, policies: IntArray | slice, origin: int) -> FloatArray:
-        """Return some policies' mean squares of their error less that of policy `origin`."""
         return np.concatenate(self._each("squares", policies, [], self.rows(origin))) / self.count
 
     def shortfalls(self, policies: IntArray | slice, gaps: FloatArray, top: Draws) -> IntArray:
-        """Return the number of draws in which each policy is its gap or more below `top`."""
         return np.concatenate(self._each("shortfalls", policies, [gaps.astype(np.float32)], top))
+
+    def rival_maxima(self, rivals: Draws, tested: Draws, weights: Draws) -> Draws:
+        return self._kernels.rival_maxima(rivals, tested, weights)
+
+    def raise_edge(
+        self, other: Self, weights: Draws, supremum: Draws, t: Draws, u: Draws, allowed: int
+    ) -> None:
+        both = self.pieces, other.pieces
+        self._kernels.raise_edge(*both, self._pairs, weights, supremum, t, u, allowed)
 
     def _each(
         self, name: str, policies: IntArray | slice, own: list[Draws], shared: Draws
     ) -> list[Any]:
-        loop, pairs = getattr(self.catalogue.kernels, name), self.catalogue.pairs[policies]
+        loop, pairs = getattr(self._kernels, name), self._pairs[policies]
         return in_parts(
             lambda some: loop(self.pieces, pairs[some], *(each[some] for each in own), shared),
             len(pairs),
@@ -81,7 +71,7 @@ class Bootstrap:
 
     def __init__(
         self,
-        catalogue: Catalogue,
+        catalogue: ListedCatalogue,
         draws: int,
         rng: np.random.Generator,
         progress: Callable[[float], None] = lambda fraction: None,
@@ -147,7 +137,7 @@ class Bootstrap:
             pieces, self._means[outcome], self._totals[-1], self._totals[outcome] / 2
         )
         unit = catalogue.student.inflation * self._spreads[outcome] / catalogue.scores.rows**0.5
-        return OutcomeDraws(pieces, catalogue, float(unit))
+        return _PieceDraws(pieces, catalogue, float(unit))
 
 
 def normals(rng: np.random.Generator, rows: int, draws: int) -> Draws:
@@ -165,7 +155,7 @@ def normals(rng: np.random.Generator, rows: int, draws: int) -> Draws:
 
 
 def _sources(
-    catalogue: Catalogue, values: FloatArray, own: int
+    catalogue: ListedCatalogue, values: FloatArray, own: int
 ) -> tuple[FloatArray, IntArray, IntArray]:
     """Return the rows that take multipliers, their contexts, and which multiplier each takes.
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.policies.questions import Question
+from optpolicy.rules.questions import Question
 
 MAX_TERMS = 900  # the SQL then takes about a megabyte for each arm
 GROUP = 50  # terms that are added up first, as a database runs out of stack on one long sum

@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from optpolicy.common.errors import InputError
-from optpolicy.policies.fitted.dialects import Dialect
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.rules.definition import Definition
+from optpolicy.rules.dialects import Dialect
 from optpolicy.tables.labels import MISSING_WORDS, fold, spell
 from optpolicy.tables.numerals import NUMBER, TRUTH, code_values
 from optpolicy.tables.synonyms import synonyms
@@ -32,7 +32,7 @@ _SURE_DIGITS = 15  # that every database prints of a double
 class Cells:
     """Expressions about one of the columns that a rule reads."""
 
-    rule: Rule
+    rule: Definition
     name: str
     dialect: Dialect
     table: str | None

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.errors import InputError
-from optpolicy.policies.fitted.dialects import Dialect, dialect_of
-from optpolicy.policies.fitted.rule import Rule, Tree
-from optpolicy.policies.fitted.score import GROUP, Number, Picked, Points, Score, Term
-from optpolicy.policies.fitted.sql_cells import Cells, any_of, number_literal
-from optpolicy.policies.questions import Among, Compare, Missing, Question
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.definition import Definition
+from optpolicy.rules.dialects import Dialect, dialect_of
+from optpolicy.rules.questions import Among, Compare, IsMissing, Question
+from optpolicy.rules.score import GROUP, Number, Picked, Points, Score, Term
+from optpolicy.rules.sql_cells import Cells, any_of, number_literal
+from optpolicy.rules.tree import Leaf, Tree
 from optpolicy.tables.labels import spell
 from optpolicy.tables.options import Bands, Event
 
 
-def case_expression(rule: Rule, table: str | None, dialect: str) -> str:
+def case_expression(rule: Definition, table: str | None, dialect: str) -> str:
     """Return the expression whose value is the arm. Columns are those of `table`, if named."""
     writer = _Writer(rule, dialect_of(dialect), table)
     *paths, (_, otherwise) = _paths(rule.tree)
@@ -44,7 +44,7 @@ def _paths(tree: Tree) -> Iterator[tuple[tuple[Question | Picked, ...], int]]:
 
 @dataclass(frozen=True)
 class _Writer:
-    rule: Rule
+    rule: Definition
     dialect: Dialect
     table: str | None
     _made: dict[str, Cells] = field(default_factory=dict)
@@ -78,7 +78,7 @@ class _Writer:
         if states := self._states(name):
             answers = question.holds(pd.DataFrame({name: list(states)}))
             return any_of(test for test, yes in zip(states.values(), answers, strict=True) if yes)
-        if isinstance(question, Missing):
+        if isinstance(question, IsMissing):
             return f"{cells.number} IS NULL"
         if isinstance(question, Compare):
             test = cells.compared(question.sign, question.cut)

@@ -36,7 +36,7 @@ class Compare:
 
 
 @dataclass(frozen=True)
-class Missing:
+class IsMissing:
     """Whether a number is missing."""
 
     column: str
@@ -74,4 +74,4 @@ class Among:
         return f"{self.column} is {'not ' * outside}{' or '.join(words)}"
 
 
-Question = Compare | Missing | Among
+Question = Compare | IsMissing | Among

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.inference.evidence.kernels import Draws
+from optpolicy.inference.evidence.catalogue import Draws
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 

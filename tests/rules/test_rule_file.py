@@ -12,9 +12,8 @@ from typer.testing import CliRunner
 
 from optpolicy import InputError, load_rule
 from optpolicy.cli.main import app
-from optpolicy.policies.fitted.file import as_rule
-from optpolicy.policies.fitted.rule import Rule
 from optpolicy.policies.registry import policy_class
+from optpolicy.rules.rule import Rule, as_rule
 from optpolicy.tables.options import ColumnOptions
 from optpolicy.tables.reader import Reader
 

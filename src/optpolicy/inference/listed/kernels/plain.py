@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.inference.evidence.kernels import Draws
+from optpolicy.inference.evidence.catalogue import Draws
 
 
 def factor_cells(

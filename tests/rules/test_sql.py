@@ -20,8 +20,8 @@ from typer.testing import CliRunner
 
 from optpolicy import InputError
 from optpolicy.cli.main import app
-from optpolicy.policies.fitted.file import as_rule
-from optpolicy.policies.fitted.score import MAX_TERMS
+from optpolicy.rules.rule import as_rule
+from optpolicy.rules.score import MAX_TERMS
 
 RULES = int(os.environ.get("OPTPOLICY_SQL_RULES", 20))
 ARMS = ["it's", 'say "no"; --', "back\\", "\\' OR 1 -- %s ?"]

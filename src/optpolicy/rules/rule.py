@@ -1,11 +1,10 @@
-"""The one fitted rule, which `infer` and `Experiment` both return."""
+"""The one rule, which `infer`, `Experiment` and `load_rule` all return."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -13,54 +12,75 @@ import pandas as pd
 from optpolicy.common.arrays import IntArray
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.user_files import user_path
-from optpolicy.policies.fitted.score import Picked, Score, Term
-from optpolicy.policies.grid import Grid
-from optpolicy.policies.questions import Among, Question
-from optpolicy.policies.rules import Branch, Condition, Leaf, Node
+from optpolicy.rules.definition import Definition
+from optpolicy.rules.document import from_document, position, to_document
+from optpolicy.rules.file import read_rule, save_rule
+from optpolicy.rules.questions import Among, Question
+from optpolicy.rules.score import Picked
+from optpolicy.rules.sql import case_expression
+from optpolicy.rules.tree import Node, leaves_of, relabelled, reworded
 from optpolicy.tables.columns import Table
 from optpolicy.tables.format import TableFormat
-from optpolicy.tables.labels import exact, fold, listing, spell
+from optpolicy.tables.labels import fold, listing, spell
 from optpolicy.tables.options import Bands, ColumnOptions, Event
 from optpolicy.tables.precision import is_narrow
-from optpolicy.tables.reader import Reader
 from optpolicy.tables.sources.typed import read_frame
 
-Tree = Leaf | Branch[Question | Picked]
+
+class _Searched(Protocol):
+    def describe(self) -> dict[str, str]: ...
 
 
 @dataclass(frozen=True, repr=False)
-class Rule:
-    """Questions about a person that lead to an arm. `rule` gives it in words.
+class Rule(Definition):
+    """A treatment rule: questions about a person that lead to an arm.
 
-    `names` are the `arms` as a sentence says them. `reading` says how its columns are read, `seen`
-    and `units` which labels and units they held when it was fitted, and `splits` what was searched.
-    For SQL, `headers` are the table's own spellings where they differ, and `single` its columns of
-    single precision.
+    `infer` and `Experiment` fit rules, and `load_rule` reads one from its file.
+
+    Parameters
+    ----------
+    tree
+        The questions. Each leaf holds the index of an arm.
+    arms, names
+        The arms' labels, and the same as a sentence says them.
+    reading, seen, headers, single, units
+        How the rule reads a table. docs/guide/rules.md describes them as keys of its file.
+    splits
+        For each covariate, the questions that a live experiment searched.
+
+    Examples
+    --------
+    >>> import json, pathlib, optpolicy, pandas as pd
+    >>> asked = {"if": {"column": "age", "above": 60}, "then": "drug", "else": "none"}
+    >>> _ = pathlib.Path("by_age.json").write_text(json.dumps({"rule": asked}))
+    >>> rule = optpolicy.load_rule("by_age.json")
+    >>> rule.rule
+    'if age > 60 then drug, otherwise none'
+    >>> rule.predict(pd.DataFrame({"age": [45, 70]})).tolist()
+    ['none', 'drug']
+    >>> rule.sql(dialect="postgres").splitlines()[0]
+    'CASE'
+
+    References
+    ----------
+    Athey and Wager (2021), "Policy learning with observational data", Econometrica 89(1).
     """
 
-    tree: Tree
-    arms: tuple[Any, ...]
-    names: tuple[str, ...]
-    reading: ColumnOptions = field(default_factory=ColumnOptions)
-    seen: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    headers: Mapping[str, str] = field(default_factory=dict)
-    single: tuple[str, ...] = ()
-    units: Mapping[str, str] = field(default_factory=dict)
     splits: dict[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(
         cls,
-        node: Node | Tree,
+        node: Node,
         arms: Sequence[str],
         *,
-        grid: Grid | None = None,
+        grid: _Searched | None = None,
         names: Sequence[str] | None = None,
         reading: ColumnOptions | None = None,
         seen: pd.DataFrame | None = None,
     ) -> Self:
         """Return a class's rule over the covariates `seen`, with only what its own columns need."""
-        tree = reworded(node, lambda each: each.question if isinstance(each, Condition) else each)
+        tree = reworded(node, lambda each: getattr(each, "question", each))
         rule = cls(tree, tuple(arms), tuple(names or arms))
         labelled = [name for name, is_label in rule.columns.items() if is_label]
         return replace(
@@ -81,26 +101,9 @@ class Rule:
         return self.tree.outline(self.names)
 
     @property
-    def columns(self) -> dict[str, bool]:
-        """The columns that it asks about, and whether each holds labels rather than numbers."""
-        return {each.column: isinstance(each, Among) for each in terms_of(self.tree)}
-
-    @property
-    def sources(self) -> list[str]:
-        """The columns that a table must have. Bands and events are made from others."""
-        return list(
-            dict.fromkeys(own for name in self.columns for own in self.reading.sources(name))
-        )
-
-    @property
-    def score(self) -> Score | None:
-        """The learned score that it asks about, if any."""
-        return next((each.score for each in _asked(self.tree) if isinstance(each, Picked)), None)
-
-    @property
     def leaves(self) -> list[tuple[str, int]]:
         """Who is in each leaf, in words, and the index of its arm."""
-        return [(" and ".join(words) or "everyone", arm) for words, arm in _leaves(self.tree)]
+        return [(" and ".join(words) or "everyone", arm) for words, arm in leaves_of(self.tree)]
 
     def predict(self, frame: pd.DataFrame) -> pd.Series:
         """Return the arm for each row of a frame that has the rule's columns."""
@@ -116,14 +119,10 @@ class Rule:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the JSON file that `optpolicy.load_rule` and `optpolicy predict` read."""
-        from optpolicy.policies.fitted.file import save_rule
-
         save_rule(self, user_path(path))
 
     def to_dict(self) -> dict[str, Any]:
         """Return what the rule's file holds."""
-        from optpolicy.policies.fitted.document import to_document
-
         return to_document(self)
 
     def sql(self, table: str | None = None, dialect: str = "sqlite") -> str:
@@ -132,49 +131,7 @@ class Rule:
         `table` qualifies its columns' names. `dialect` is "sqlite", "duckdb", "postgres" or
         "mysql", which serves MariaDB too.
         """
-        from optpolicy.policies.fitted.sql import case_expression
-
         return case_expression(self, table, dialect)
-
-    def labels_of(self, name: str) -> list[str]:
-        """Return the labels of a column that it asks about, and then the others seen."""
-        asked = (t for t in terms_of(self.tree) if isinstance(t, Among) and t.column == name)
-        labels = [label for term in asked for label in term.labels if label]
-        return list(dict.fromkeys([*labels, *self.seen.get(name, ())]))
-
-    def read(self, table: Table) -> pd.DataFrame:
-        """Return the values of the rule's columns, and warn of labels that it does not know."""
-        reader, columns = Reader(table, self.reading), {}
-        for name, is_label in self.columns.items():
-            known = self.labels_of(name)
-            columns[name] = (
-                reader.matched(name, known) if is_label else reader.measurements(name)
-            ).array
-            if is_label and (doubt := self._doubt(name, known, list(columns[name].categories))):
-                warnings.warn(doubt, stacklevel=3)
-        for name, unit in self.units.items():
-            if name in self.sources and (own := table.units.get(table.name(name), unit)) != unit:
-                raise InputError(
-                    f"The rule has {name!r} in {unit!r}, and {table.source} has it in {own!r}. "
-                    "Convert it or, if they are the same, remove the unit."
-                )
-        return pd.DataFrame(columns, range(len(table.frame)))
-
-    def _doubt(self, name: str, known: list[str], found: list[str]) -> str | None:
-        key = self.reading.key(name)
-        keys = set(map(key, known))
-        strange = [label for label in found if key(label) not in keys]
-        if strange and name in self.seen:
-            return (
-                f"The trial has no {name!r} of {listing(strange)}, or too few to name. The rule "
-                f"knows {listing(known)}, and treats other rows as none of those."
-            )
-        if known and strange and strange == found and not self.reading.definition(name):
-            return (
-                f"No row's {name!r} is among the labels that the rule asks about, "
-                f"{listing(known)}. The table has {listing(found)}."
-            )
-        return None
 
     def choices(self, values: pd.DataFrame) -> IntArray:
         """Return the index of each row's arm, given what `read` returns."""
@@ -183,7 +140,7 @@ class Rule:
     def leaf_of(self, values: pd.DataFrame) -> IntArray:
         """Return the index of each row's leaf, given what `read` returns."""
         numbers = count()
-        return _relabelled(self.tree, lambda _: next(numbers)).predict(values)
+        return relabelled(self.tree, lambda _: next(numbers)).predict(values)
 
     def among(self, arms: Sequence[str], names: Sequence[str]) -> Self:
         """Return the same rule over a trial's `arms`, which must include those that it gives."""
@@ -197,7 +154,7 @@ class Rule:
                 )
             return found
 
-        tree = _relabelled(self.tree, moved)
+        tree = relabelled(self.tree, moved)
         return replace(self, tree=tree, arms=tuple(arms), names=tuple(names))
 
     def reading_also(self, options: ColumnOptions) -> Self:
@@ -244,6 +201,42 @@ class Rule:
         return f"Rule({self.rule!r})"
 
 
+def load_rule(path: str | PathLike[str], *, trust_model: bool = False) -> Rule:
+    """Return the rule in a JSON file, which `Rule.save` or a person wrote.
+
+    Parameters
+    ----------
+    path
+        The rule's file. A mistake in it raises `InputError`, which names its place.
+    trust_model
+        A rule on a scikit-learn score also needs the pickle beside its file. Opening a pickle can
+        run any code, so that is done only if this is true.
+
+    Examples
+    --------
+    >>> import pathlib, optpolicy
+    >>> _ = pathlib.Path("offer.json").write_text(
+    ...     '{"rule": {"if": {"column": "plan", "in": "free"}, "then": "offer", "else": "none"}}'
+    ... )
+    >>> optpolicy.load_rule("offer.json")
+    Rule('if plan is free then offer, otherwise none')
+
+    References
+    ----------
+    docs/guide/rules.md gives the format of the file.
+    """
+    return Rule(**vars(read_rule(user_path(path), trust_model)))
+
+
+def as_rule(rule: Any) -> Rule:
+    """Return a rule that is given as itself, as its file, or as what such a file holds."""
+    if isinstance(rule, str | PathLike):
+        return load_rule(rule)
+    if not isinstance(rule, Rule | dict):
+        raise InputError("Give a rule as a fitted rule, as its file's path, or as a dictionary.")
+    return rule if isinstance(rule, Rule) else Rule(**vars(from_document(rule, "The rule")))
+
+
 def _needed(reading: ColumnOptions, columns: list[str]) -> ColumnOptions:
     """Return what bears on these columns. The layout of the trial's file does not."""
     made = {name: reading.definition(name) for name in columns}
@@ -259,44 +252,3 @@ def _needed(reading: ColumnOptions, columns: list[str]) -> ColumnOptions:
 
 def _banded(reading: ColumnOptions, name: str) -> bool:
     return isinstance(reading.definition(name), Bands)
-
-
-def terms_of(tree: Tree) -> Iterator[Term]:
-    """Yield the questions about single columns, and the terms of a score."""
-    for each in _asked(tree):
-        yield from each.score.terms if isinstance(each, Picked) else [each]
-
-
-def _asked(tree: Tree) -> Iterator[Question | Picked]:
-    if isinstance(tree, Branch):
-        yield from (*tree.conditions, *_asked(tree.yes), *_asked(tree.no))
-
-
-def reworded(node: Leaf | Branch[Any], question: Callable[[Any], Question | Picked]) -> Tree:
-    """Return the same tree, with another question for each that it asks."""
-    if isinstance(node, Leaf):
-        return node
-    asked = tuple(map(question, node.conditions))
-    return Branch(asked, reworded(node.yes, question), reworded(node.no, question))
-
-
-def position(arm: Any, arms: Sequence[Any]) -> int | None:
-    """Return where an arm is among others. Letter case counts only if it tells them apart."""
-    found = (i for key in (exact, fold) for i, own in enumerate(arms) if key(own) == key(arm))
-    return next(found, None)
-
-
-def _leaves(tree: Tree) -> list[tuple[list[str], int]]:
-    if isinstance(tree, Leaf):
-        return [([], tree.action)]
-    no = (
-        tree.conditions[0].describe(True) if len(tree.conditions) == 1 else f"not ({tree.question})"
-    )
-    sides = (tree.question, tree.yes), (no, tree.no)
-    return [([answer, *rest], arm) for answer, side in sides for rest, arm in _leaves(side)]
-
-
-def _relabelled(tree: Tree, label: Callable[[int], int]) -> Tree:
-    if isinstance(tree, Leaf):
-        return Leaf(label(tree.action))
-    return Branch(tree.conditions, _relabelled(tree.yes, label), _relabelled(tree.no, label))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import brentq
 
-from optpolicy.inference.intervals import baselines
+from optpolicy.experiments.coverage import baselines
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.finite import FiniteTable
 
