@@ -12,6 +12,7 @@ from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.finite import FiniteTable
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import POLICY_CLASSES, class_over, policy_class
+from optpolicy.rules.rule import as_rule
 from optpolicy.rules.tree import Leaf
 
 
@@ -93,6 +94,7 @@ def test_classes_and_rules_survive_json(name):
     rule = rules.argmax(contexts, rewards)
     grid = Grid.from_dict(json.loads(json.dumps(rules.grid.to_dict())))
     assert {rule_from_dict(json.loads(json.dumps(rule.to_dict())), grid)} == {rule}
+    assert as_rule(rule.to_dict()).predict(frame).tolist() == rule.predict(contexts).tolist()
     assert class_over(name, grid, 3).argmax(grid.encode(frame), rewards) == rule
     assert rule.outline("abc")["question"] in rule.describe("abc")
 

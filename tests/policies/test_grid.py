@@ -120,6 +120,9 @@ def test_stored_grids_open(version, more, bins):
         lambda frame: Grid.from_dict({"format": 3, "covariates": []}),
         lambda frame: Grid.from_dict({"format": 1, "covariates": [{}]}),
         lambda frame: rule_from_dict({"conditions": [[0, 7, False]]}, Grid.fit(frame)),
+        lambda frame: rule_from_dict(
+            {"rule": {"if": [{"column": "x", "above": 1e9}], "then": 1, "else": 0}}, Grid.fit(frame)
+        ),
         lambda frame: policy_class("stump", frame, 1),
     ],
 )

@@ -1,9 +1,10 @@
 """The questions of a rule as a search over a grid asks them: of bins, and not of values."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress
+from functools import cached_property, lru_cache
+from itertools import compress, product
 from typing import Any
 
 import numpy as np
@@ -55,20 +56,49 @@ class Condition:
         """Return the condition in words."""
         return self.question.describe()
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return the condition as a rule's file holds it."""
+        return self.question.to_dict()
+
 
 def rule_from_dict(document: Mapping[str, Any], grid: Grid) -> Node:
-    """Return the rule that `to_dict` wrote."""
+    """Return the rule that `to_dict` wrote, with its questions placed on the grid."""
     try:
-        return _read(document, grid)
+        return _read(document["rule"], grid) if "rule" in document else _by_number(document, grid)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"The stored rule does not fit its cut points: {error!r}.") from None
 
 
-def _read(document: Mapping[str, Any], grid: Grid) -> Node:
+def _read(part: Any, grid: Grid) -> Node:
+    if not isinstance(part, Mapping):
+        return Leaf(int(part))
+    names, conditions = [covariate.name for covariate in grid.covariates], []
+    for asked in part["if"]:
+        column = names.index(asked["column"])
+        conditions.append(_conditions(column, grid.covariates[column])[_key(asked)])
+    return branch(conditions, _read(part["then"], grid), _read(part["else"], grid))
+
+
+@lru_cache
+def _conditions(column: int, covariate: Covariate) -> dict[str, Condition]:
+    """Return all that can be asked of a covariate, under its JSON."""
+    sides = [False] if isinstance(covariate, Numeric) else [False, True]
+    found = (
+        Condition(column, covariate, *each) for each in product(range(covariate.splits), sides)
+    )
+    return {_key(each.to_dict()): each for each in found}
+
+
+def _key(asked: Mapping[str, Any]) -> str:
+    return json.dumps(asked, sort_keys=True)
+
+
+def _by_number(document: Mapping[str, Any], grid: Grid) -> Node:
+    """Read a rule of an older store, which numbers its columns and splits."""
     if "action" in document:
         return Leaf(int(document["action"]))
     conditions = []
     for column, split, negated in document["conditions"]:
         covariate = grid.covariates[column]
         conditions.append(Condition(column, covariate, range(covariate.splits)[split], negated))
-    return branch(conditions, _read(document["yes"], grid), _read(document["no"], grid))
+    return branch(conditions, _by_number(document["yes"], grid), _by_number(document["no"], grid))

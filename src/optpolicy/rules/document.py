@@ -11,7 +11,7 @@ from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.validation import Strict, validate
 from optpolicy.common.versions import check_version
 from optpolicy.rules.definition import Definition
-from optpolicy.rules.questions import Among, Compare, IsMissing, Question
+from optpolicy.rules.questions import SIGN_OF, Among, Compare, IsMissing, Question
 from optpolicy.rules.score import (
     MAX_TERMS,
     Estimators,
@@ -28,9 +28,6 @@ from optpolicy.tables.options import Bands, ColumnOptions, Name, Names, listed, 
 FORMAT_VERSION = 1
 MAX_DEPTH = 30  # a list of 30 cases, one after another, is more than anyone follows
 MAX_QUESTIONS = 500
-
-_SIGNS = {"above": ">", "at_least": ">=", "below": "<", "at_most": "<="}
-_KEYS = {sign: key for key, sign in _SIGNS.items()}
 
 
 def _an_arm(value: Any) -> Any:
@@ -58,7 +55,7 @@ class _Question(Strict):
 
     @property
     def tests(self) -> list[str]:
-        keys = [*_SIGNS, "among", "not_in", "is_missing"]
+        keys = [*SIGN_OF, "among", "not_in", "is_missing"]
         return [key for key in keys if getattr(self, key) is not None]
 
     @model_validator(mode="after")
@@ -68,7 +65,7 @@ class _Question(Strict):
                 'Give one of "above", "at_least", "below", "at_most", "in", "not_in" and "is". '
                 "For a range, list two questions."
             )
-        if self.if_missing is not None and self.tests[0] not in _SIGNS:
+        if self.if_missing is not None and self.tests[0] not in SIGN_OF:
             raise ValueError('"if_missing" goes with a cut. Among labels, null is a missing value.')
         return self
 
@@ -228,7 +225,7 @@ class _Parser:
         if not labels:
             if test == "is_missing":
                 return IsMissing(name)
-            return Compare(name, _SIGNS[test], getattr(asked, test), asked.if_missing)
+            return Compare(name, SIGN_OF[test], getattr(asked, test), asked.if_missing)
         key = reading.key(name)
         missing = {*reading.missing_words(name), *map(key, reading.missing_codes(name))}
         for label in labels:
@@ -269,7 +266,7 @@ def to_document(rule: Definition) -> dict[str, Any]:
         "single_precision": list(rule.single),
         "units": dict(rule.units),
     }
-    needed = {"format_version": FORMAT_VERSION, "rule": _written(rule.tree, arms), "arms": arms}
+    needed = {"format_version": FORMAT_VERSION, "rule": rule.tree.written(arms), "arms": arms}
     return needed | {key: value for key, value in optional.items() if value}
 
 
@@ -278,33 +275,8 @@ def _plain(arm: Any) -> Any:
     return value if isinstance(value, str | int | float) else spell(value)
 
 
-def _written(tree: Tree, arms: list[Any]) -> Any:
-    if isinstance(tree, Leaf):
-        return arms[tree.action]
-    asked = [_written_term(each) for each in tree.conditions]
-    return {"if": asked, "then": _written(tree.yes, arms), "else": _written(tree.no, arms)}
-
-
-def _written_term(term: Term | Picked) -> dict[str, Any]:
-    if isinstance(term, Picked):
-        arm = term.score.arms[term.arm]
-        return {"picked_for": arm, "hurdles": list(term.hurdles), "share": term.share}
-    test: dict[str, Any]
-    if isinstance(term, Compare):
-        if_missing = {} if term.missing is None else {"if_missing": term.missing}
-        test = {
-            _KEYS[term.sign]: int(term.cut) if term.cut.is_integer() else term.cut,
-            **if_missing,
-        }
-    elif isinstance(term, Among):
-        test = {"not_in" if term.outside else "in": list(term.labels)}
-    else:
-        test = {"fill": term.fill} if isinstance(term, Number) else {"is": "missing"}
-    return {"column": term.column, **test}
-
-
 def _written_score(score: Score) -> dict[str, Any]:
-    arms, terms = list(score.arms), [_written_term(term) for term in score.terms]
+    arms, terms = list(score.arms), [term.to_dict() for term in score.terms]
     if not isinstance(score.model, Points):
         return {"arms": arms, "terms": terms}
     pairs = zip(terms, score.model.slopes, strict=True)

@@ -15,10 +15,14 @@ GROUP = 50  # terms that are added up first, as a database runs out of stack on 
 
 @dataclass(frozen=True)
 class Number:
-    """A column's number, with `fill` for a gap."""
+    """A column's number, with `fill` for a missing value."""
 
     column: str
     fill: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the term as a rule's file holds it."""
+        return {"column": self.column, "fill": self.fill}
 
 
 Term = Number | Question
@@ -93,6 +97,11 @@ class Picked:
         if negated:
             return f"not picked{arm} by the learned score"
         return f"picked{arm} by the learned score ({100 * self.share:.3g}% of people)"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the question as a rule's file holds it."""
+        arm = self.score.arms[self.arm]
+        return {"picked_for": arm, "hurdles": list(self.hurdles), "share": self.share}
 
 
 def features(terms: tuple[Term, ...], values: pd.DataFrame) -> FloatArray:

@@ -44,9 +44,13 @@ class Leaf:
         """Return the rule as nested text, for drawing."""
         return {"action": actions[self.action]}
 
+    def written(self, arms: Sequence[Any] | None = None) -> Any:
+        """Return the leaf as a rule's file holds it: its arm or, without `arms`, its index."""
+        return self.action if arms is None else arms[self.action]
+
     def to_dict(self) -> dict[str, Any]:
-        """Return what `rule_from_dict` reads."""
-        return {"action": self.action}
+        """Return the file of a rule whose arms are indices."""
+        return {"rule": self.written()}
 
 
 @dataclass(frozen=True)
@@ -83,10 +87,14 @@ class Branch(Generic[Asked]):
         yes, no = self.yes.outline(actions), self.no.outline(actions)
         return {"question": self.question, "yes": yes, "no": no}
 
-    def to_dict(self: "Branch[Any]") -> dict[str, Any]:
-        """Return what `rule_from_dict` reads, given the same grid."""
-        conditions = [[each.column, each.split, each.negated] for each in self.conditions]
-        return {"conditions": conditions, "yes": self.yes.to_dict(), "no": self.no.to_dict()}
+    def written(self: "Branch[Any]", arms: Sequence[Any] | None = None) -> dict[str, Any]:
+        """Return the tree as a rule's file holds it."""
+        asked = [each.to_dict() for each in self.conditions]
+        return {"if": asked, "then": self.yes.written(arms), "else": self.no.written(arms)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the file of a rule whose arms are indices."""
+        return {"rule": self.written()}
 
 
 Node = Leaf | Branch[Any]
