@@ -140,6 +140,10 @@ def test_the_advice_comes_first(live, prefer):
         ({"reward_range": (0, 0.5)}, "outside the reward range"),
         ({"rates": {"a": 0.1, "b": 0.2}}, "give only one"),
         ({"prices": [1, 2]}, "without a table"),
+        (
+            {"covariates": "b", "events": {"b": {"columns": "y", "codes": 1, "otherwise": 0}}},
+            "gives an outcome",
+        ),
     ],
 )
 def test_a_mistake_with_a_pilot_is_named(change, message):

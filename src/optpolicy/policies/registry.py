@@ -2,9 +2,12 @@
 
 from collections.abc import Collection
 from inspect import isabstract
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import AfterValidator
 
 from optpolicy.common.errors import InputError
+from optpolicy.common.flags import Flag
 from optpolicy.common.registry import resolve
 
 if TYPE_CHECKING:
@@ -22,11 +25,18 @@ POLICY_CLASSES = {
 }
 
 
-def built_in(name: str) -> str:
-    """Fail a validator for any name but those above."""
+def _built_in(name: str) -> str:
     if name not in POLICY_CLASSES:
         raise ValueError(f"choose from {', '.join(POLICY_CLASSES)}")
     return name
+
+
+BuiltInClass = Annotated[
+    str,
+    AfterValidator(_built_in),  # a plug-in's name in a store would make opening it run code
+    Flag("threshold, box, stump (the default) or tree.", "CLASS", panel="A search for a rule"),
+]
+"""The option `policies` of a live experiment, and of its plan."""
 
 
 def class_over(name: str, grid: "Grid", actions: int) -> "RuleClass":

@@ -8,6 +8,7 @@ import numpy as np
 
 from optpolicy.bandits.loop import Run
 from optpolicy.common.errors import InputError
+from optpolicy.common.keywords import takes
 from optpolicy.common.validation import validate
 from optpolicy.inference.evidence.evidence import Progress, silent
 from optpolicy.pricing.ladder.instances import parse_price_test
@@ -27,26 +28,36 @@ _PRICE_RUNS = 21  # each takes about a tenth of a second
 _MULTIPLES = (0.25, 1, 4, 16)  # of the fixed trial's size; each step would halve a plain interval
 
 
-def plan(
-    pilot: Source | None = None,
-    *,
-    treatment: str | None = None,
-    primary: str | None = None,
-    covariates: str | Sequence[str] | None = None,
-    epsilon: float | None = None,
-    progress: Progress | None = None,
-    **options: Any,
-) -> Plan:
+@takes(RulePlan, PricePlan)
+def plan(pilot: Source | None = None, *, progress: Progress | None = None, **options: Any) -> Plan:
     """Say how many units it takes to find a rule within `epsilon` of the best, and in which way.
 
-    `pilot` is a randomised trial's table, whose columns are named as for `infer`. Without one, give
-    `rates={arm: rate}`. For a price test give `price_range` or `prices`, and a guessed
-    `demand={price: rate}`. docs/guide/planning.md lists the other keywords.
+    Give a `pilot` with its `treatment` and `primary` outcome, or guess each arm's `rates`. For a
+    price test, give `price_range` or `prices`, and guess the `demand`. A mistake in the input
+    raises `InputError`. docs/guide/planning.md explains each option.
 
-    A mistake in the input raises `InputError`.
+    Parameters
+    ----------
+    pilot
+        A randomised trial, as a data frame or the path of a table. Its columns are read as by
+        `infer`. Beside `rates`, it gives only the covariates.
+    progress
+        Is called with a stage's name and the fraction of it that is done.
+    **options
+
+    Examples
+    --------
+    >>> import optpolicy
+    >>> sizes = optpolicy.plan(rates={"control": 0.1, "offer": 0.2}, epsilon=0.05, runs=1)
+    >>> sizes.fixed.samples < sizes.fixed.tied
+    True
+
+    References
+    ----------
+    Li, Ratliff, Nassif, Jamieson and Jain (2022), "Instance-optimal PAC algorithms for contextual
+    bandits", arXiv 2207.02357: the complexity that sets a live experiment's size.
     """
-    options |= {"treatment": treatment, "primary": primary, "covariates": covariates}
-    given = {k: value for k, value in (options | {"epsilon": epsilon}).items() if value is not None}
+    given = {name: value for name, value in options.items() if value is not None}
     if given.keys() & {"price_range", "prices", "demand"}:
         if pilot is not None:
             raise InputError("A price test is planned from a guessed --demand, without a table.")

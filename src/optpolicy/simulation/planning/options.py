@@ -3,15 +3,16 @@
 from functools import partial
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from optpolicy.common.flags import Flag, items, numbers
 from optpolicy.common.validation import Strict
 from optpolicy.live.settings import MAX_COVARIATES
-from optpolicy.policies.registry import built_in
+from optpolicy.policies.registry import BuiltInClass
 from optpolicy.pricing.ladder.question import Question
 from optpolicy.study.options.goal import MAX_SUBSIDIARY
 from optpolicy.study.options.trial import MAX_ARMS, by_arm
+from optpolicy.study.spec import Study
 from optpolicy.tables.labels import name_key
 from optpolicy.tables.options import (
     AllowRepeats,
@@ -56,11 +57,7 @@ class RulePlan(ColumnOptions, Precision):
     covariates: Annotated[Names, _pilot("What a rule may use.", "COL,...", items)] = Field(
         default_factory=list, max_length=MAX_COVARIATES
     )
-    policies: Annotated[
-        str,
-        AfterValidator(built_in),
-        _pilot("threshold, box, stump (the default) or tree.", "CLASS"),
-    ] = "stump"
+    policies: BuiltInClass = "stump"
     allow_repeats: AllowRepeats = False
     rates: Annotated[
         Annotated[dict[Name, Number], by_arm("rate"), Field(max_length=MAX_ARMS)] | None,
@@ -79,6 +76,15 @@ class RulePlan(ColumnOptions, Precision):
     def columns(self) -> list[str]:
         """All that is read from the table."""
         return [*filter(None, [self.treatment, self.primary]), *self.subsidiary, *self.covariates]
+
+    def study(self) -> Study:
+        """Return the study that reads the pilot. It may lack covariates, and `NA` is no arm."""
+        treatment = self.treatment or ""
+        no_arm = ColumnOptions(
+            missing={treatment: sorted(self.missing_words(treatment))}, format=self.format
+        )
+        shared = {name: value for name, value in self.adding(no_arm) if name in Study.model_fields}
+        return Study.model_construct(**shared)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

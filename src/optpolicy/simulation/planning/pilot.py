@@ -16,8 +16,8 @@ from optpolicy.simulation.planning.posterior import Truths, draw_truths
 from optpolicy.study.options.trial import MAX_ARMS
 from optpolicy.study.outcomes import MIN_ARM_ROWS
 from optpolicy.study.trial import MAX_CATEGORIES
+from optpolicy.study.variables import COVARIATE, OUTCOME, TREATMENT, read_variables
 from optpolicy.tables.reader import Reader, Source
-from optpolicy.tables.repeats import check_repeats
 
 _PEOPLE = 1_000  # rows that stand for the population: shares are then right to about 1.5%
 _MOST_ROWS = 200_000  # a fit to so many takes a few seconds
@@ -50,7 +50,8 @@ def from_rates(source: Source | None, options: RulePlan, rng: np.random.Generato
         if not options.covariates:
             raise InputError("With rates, the table only gives covariates. Name some, or omit it.")
         reader = Reader.open(source, options, options.columns)
-        people, warnings = _covariates(reader, options), reader.warnings
+        columns = {name: reader.covariate(name) for name in options.covariates}
+        people, warnings = _people(columns, reader.table.frame.index), reader.warnings
     if not options.sd and options.reward_range not in (None, (0, 1)):
         raise InputError("For an outcome that is not 0 or 1, guess its standard deviation: --sd.")
     if ((rates < 0) | (rates > 1)).any() and not options.reward_range:
@@ -67,21 +68,21 @@ def from_rates(source: Source | None, options: RulePlan, rng: np.random.Generato
 
 def from_pilot(source: Source, options: RulePlan, rng: np.random.Generator) -> Prospects:
     """Return a truth for each run, drawn from what the pilot allows."""
-    reader = Reader.open(source, options, options.columns)
-    treatment = reader.categories(options.treatment or "")
-    names = [options.primary or "", *options.subsidiary]
-    outcomes = np.array([reader.numbers(name) for name in names], float)
-    usable = treatment.notna().to_numpy() & ~np.isnan(outcomes).any(axis=0)
-    rows = np.flatnonzero(usable)
+    study = options.study()
+    variables = read_variables(Reader.open(source, options, options.columns).table, study)
+    treatment = variables[TREATMENT].rename(options.treatment)
+    outcomes = np.array([variables[OUTCOME + name] for name in study.outcomes], float)
+    rows = np.flatnonzero(treatment.notna().to_numpy() & ~np.isnan(outcomes).any(axis=0))
     _check_arms(treatment.iloc[rows])
-    warnings = [*_doubts(outcomes[0, rows], len(treatment), options)]
-    warnings += check_repeats(
-        reader.table, usable, options.covariates, explained=options.allow_repeats
-    )
+    warnings = [*_doubts(outcomes[0, rows], len(treatment), options), *variables.attrs["warnings"]]
     seen = outcomes[0, rows].min(), outcomes[0, rows].max()
     outcomes[0, rows], width = _unit_scale(outcomes[0, rows], seen, options)
     rows = rows[_some(len(rows), _MOST_ROWS, rng)]
-    covariates, arms = _covariates(reader, options).iloc[rows], treatment.cat.codes.to_numpy(int)
+    columns = {name: variables[COVARIATE + name] for name in options.covariates}
+    covariates, arms = (
+        _people(columns, variables.index).iloc[rows],
+        treatment.cat.codes.to_numpy(int),
+    )
     rules = _class(covariates, len(treatment.cat.categories), options)
     contexts = rules.grid.encode(covariates)
     people = _some(len(rows), _PEOPLE if options.covariates else 1, rng)
@@ -89,19 +90,17 @@ def from_pilot(source: Source, options: RulePlan, rng: np.random.Generator) -> P
         draw_truths(rules, contexts, arms[rows], each[rows], people, _runs(rules, options), rng)
         for each in outcomes
     )
-    warnings += reader.warnings
     return Prospects(rules, covariates.iloc[people], primary, width, others, warnings)
 
 
-def _covariates(reader: Reader, options: RulePlan) -> pd.DataFrame:
-    columns = {name: reader.covariate(name) for name in options.covariates}
+def _people(columns: dict[str, pd.Series], index: pd.Index) -> pd.DataFrame:
     for name, column in columns.items():
         if column.dtype == "category" and column.nunique() > MAX_CATEGORIES:
             raise InputError(
                 f"The covariate {name!r} has {column.nunique():,} categories, and the limit is "
                 f"{MAX_CATEGORIES}. Merge them, or leave it out."
             )
-    return pd.DataFrame(columns or _NO_COVARIATE, reader.table.frame.index)
+    return pd.DataFrame(columns or _NO_COVARIATE, index)
 
 
 def _class(covariates: pd.DataFrame, arms: int, options: RulePlan) -> RuleClass:

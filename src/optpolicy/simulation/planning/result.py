@@ -55,9 +55,35 @@ class Widths:
 class Plan:
     """How many units it takes to come within `epsilon` of the best, with an error rate of `delta`.
 
-    `fixed` is for a trial that splits its units evenly and is analysed once, and `live` for an
-    experiment that stops itself. A price test has no `fixed`, and `equal_split` in its place.
-    Its goal is about the ladder of `prices`.
+    `plan` returns it. Print it for the advice in words, and call `to_dict` for its JSON.
+
+    Parameters
+    ----------
+    epsilon, delta
+        The goal that was asked for.
+    runs
+        The number of live experiments that were simulated.
+    live
+        The size of an experiment that stops itself.
+    fixed
+        The size of a trial that splits its units evenly and is analysed once. None for prices.
+    equal_split, prices
+        For a price test: its size if all prices get equal shares, and the ladder of those prices.
+    subsidiary
+        The widths of the subsidiary outcomes' intervals, in fixed trials of several sizes.
+    warnings
+        What makes the sizes doubtful.
+
+    Examples
+    --------
+    >>> import optpolicy
+    >>> sizes = optpolicy.plan(rates={"control": 0.1, "offer": 0.2}, epsilon=0.05, runs=1)
+    >>> sizes.to_dict()["live"]["samples"] == sizes.live.samples
+    True
+
+    References
+    ----------
+    docs/guide/planning.md says how the sizes are simulated, and how far to trust them.
     """
 
     epsilon: float
