@@ -158,7 +158,7 @@ def test_a_chain_is_tested_from_both_ends_and_a_hopeless_end_yields_its_level():
 def test_arms_outside_a_chain_share_a_tenth_of_the_level(dense, monkeypatch):
     d = dense(0, arms=3)
     order = np.arange(2, d.count)
-    monkeypatch.setattr(caps, "chain", lambda _: order)
+    monkeypatch.setattr(d.evidence.catalogue, "chain", lambda: order)
     found, (chosen, errors, _) = caps.certified_bounds(d.evidence, Cap(1, 99), ALPHA), band(d, 1)
     assert found[:2] == pytest.approx(d.upper(chosen, d.z(0.1 * ALPHA / 2), errors)[:2])
     assert found[2] == pytest.approx(d.upper(chosen, d.z(0.48 * 0.9 * ALPHA), errors)[2])

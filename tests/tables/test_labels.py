@@ -33,7 +33,7 @@ def test_a_label_that_no_row_uses_leaves_numbers_alone(labelled):
     assert (list(reader.covariate("x")), reader.warnings) == ([45, 70], [])
 
 
-def test_stata_s_whole_numbers_stay_numbers_beside_gaps(tmp_path):
+def test_stata_s_whole_numbers_stay_numbers_beside_missing_values(tmp_path):
     frame = pd.DataFrame({"x": pd.array([45, None, -9], "Int16")})
     frame.to_stata(tmp_path / "t.dta", value_labels={"x": {-9: "Refused"}})
     ages = read(tmp_path / "t.dta", missing=-9).covariate("x")
@@ -52,16 +52,16 @@ def test_a_labelled_code_among_numbers_is_named(labelled):
     assert (reader.covariate("x").count(), reader.warnings) == (1, [])
 
 
-@pytest.mark.parametrize("gap", [9, "don't know"])
-def test_labels_keep_the_order_of_their_codes_and_either_names_a_gap(labelled, gap):
-    reader = labelled([3, 1, 9, 2], PAIN, missing={"x": gap})
+@pytest.mark.parametrize("code", [9, "don't know"])
+def test_labels_keep_the_order_of_their_codes_and_either_names_a_missing_value(labelled, code):
+    reader = labelled([3, 1, 9, 2], PAIN, missing={"x": code})
     column = reader.covariate("x")
     assert (column.cat.ordered, list(column.cat.codes)) == (True, [2, 0, -1, 1])
     assert "'none', 'mild', 'bad'" in reader.warnings[0]
     assert not labelled([3, 1, 2], PAIN, categorical="x").covariate("x").cat.ordered
 
 
-def test_spss_says_which_labels_have_no_order_and_which_codes_are_gaps(tmp_path):
+def test_spss_says_which_labels_have_no_order_and_which_codes_are_missing(tmp_path):
     about = {"variable_measure": {"x": "nominal"}, "missing_ranges": {"x": [9]}}
     frame, path = pd.DataFrame({"x": [1, 2, 3, 9]}), tmp_path / "t.sav"
     pyreadstat.write_sav(frame, str(path), variable_value_labels={"x": PAIN}, **about)

@@ -195,9 +195,9 @@ class Categorical:
         if not self.subsets:
             return "no split"
         if self.ordered:
-            gaps = None in self.levels
-            words = f"cut along the order of its {self.bins - gaps} labels"
-            return words + ", with missing values on either side" * gaps
+            missing = None in self.levels
+            words = f"cut along the order of its {self.bins - missing} labels"
+            return words + ", with missing values on either side" * missing
         if self.narrowed:
             return f"each of {len(self.levels)} labels against the rest"
         return f"every division of its {self.bins} labels"

@@ -48,7 +48,7 @@ class Sample:
 
 
 def terms_over(covariates: pd.DataFrame, as_typed: Sequence[str] = ()) -> list[Term]:
-    """Return each number, each label, and whether each covariate that has gaps is missing."""
+    """Return each number, each label, and whether each incomplete covariate is missing."""
     terms: list[Term] = []
     for name, column in covariates.items():
         name, marked = str(name), column.isna().any()
