@@ -108,9 +108,15 @@ class ColumnOptions(Strict):
         Names,
         Flag("Columns whose labels keep their case, NA among them.", "COL,...", items, _PANEL),
     ] = Field(default_factory=list)
-    events: dict[Name, Event] = Field(default_factory=dict)
-    bands: dict[Name, Bands] = Field(default_factory=dict)
-    format: TableFormat = TableFormat()
+    events: dict[Name, Event] = Field(
+        default_factory=dict, description="Columns of 0 and 1, made from codes in other columns."
+    )
+    bands: dict[Name, Bands] = Field(
+        default_factory=dict, description="Columns of categories, made by cutting numeric ones."
+    )
+    format: TableFormat = Field(
+        default=TableFormat(), description="The file's layout, such as its decimal mark or sheet."
+    )
 
     @model_validator(mode="after")
     def _defined_once(self) -> Self:
