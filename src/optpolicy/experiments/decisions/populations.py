@@ -31,7 +31,7 @@ def _equal(x: FloatArray, arms: int = 2) -> FloatArray:
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
+class FinitePopulation:
     """People with covariates uniform on [−1, 1], whose `means` are [people, arms, 2].
 
     The two outcomes' noises have this `correlation`. The `cap` is on `sign` × the subsidiary
@@ -101,8 +101,8 @@ class Population:
         return fit.scores, self._contexts[who]
 
 
-def _from_the_talk(line: Line, cap: float = np.inf) -> Population:
-    return Population(
+def _from_the_talk(line: Line, cap: float = np.inf) -> FinitePopulation:
+    return FinitePopulation(
         lambda x: line.means(x[:, 0]), cuts=line.points - 2, chances=line.chances, cap=cap
     )
 
@@ -145,12 +145,12 @@ def _constant(*means: float) -> Callable[[FloatArray], FloatArray]:
 
 
 @cache
-def population(design: str) -> Population:
+def population(design: str) -> FinitePopulation:
     """Return the population of this name."""
-    tie = Population(_nothing, correlation=0.8)
+    tie = FinitePopulation(_nothing, correlation=0.8)
     trees = partial(replace, policies="tree", covariates=2, cuts=9)
-    rare = Population(_rare, binary=True, cap=0.03)
-    useless = Population(
+    rare = FinitePopulation(_rare, binary=True, cap=0.03)
+    useless = FinitePopulation(
         lambda x: _constant(0.4, 0.02)(x) + effects(0 * x[:, 0], np.full(len(x), 0.06)),
         "stump",
         cuts=19,
@@ -172,25 +172,27 @@ def population(design: str) -> Population:
         ),
         "clusters": replace(tie, cluster_size=40),
         "rare": rare,
-        "proportional": Population(lambda x: effects(x[:, 0], np.full(len(x), 0.5)), cap=0.1525),
+        "proportional": FinitePopulation(
+            lambda x: effects(x[:, 0], np.full(len(x), 0.5)), cap=0.1525
+        ),
         # Treating the top tenth brings all the harm, so most rules are just over the cap.
-        "plateau": Population(
+        "plateau": FinitePopulation(
             lambda x: effects(np.full(len(x), 0.2), np.where(x[:, 0] > 0.8, 0.5, 0.0)), cap=0.049
         ),
-        "narrow_winner": Population(
+        "narrow_winner": FinitePopulation(
             lambda x: effects(np.full(len(x), 0.007), 0 * x[:, 0]), "stump", cuts=1, correlation=0.8
         ),
         "useless_drug": useless,
         "useless_capped": replace(useless, cap=0.06),
         # No rule meets these three caps. About two harms are seen in each arm.
-        "unmet_missing": Population(
+        "unmet_missing": FinitePopulation(
             _constant(0.4, 0.00125), binary=True, cap=0.001125, recorded=_mostly_missing
         ),
-        "unmet_censored": Population(
+        "unmet_censored": FinitePopulation(
             _constant(0.4, 0.99875), binary=True, cap=-0.998875, sign=-1, recorded=_mostly_censored
         ),
-        "unmet_skewed": Population(_constant(0, 1), cap=0.99, recorded=_log_normal),
-        "trees_clear": trees(Population(_clear, cap=0.085)),
+        "unmet_skewed": FinitePopulation(_constant(0, 1), cap=0.99, recorded=_log_normal),
+        "trees_clear": trees(FinitePopulation(_clear, cap=0.085)),
         "trees_tie": trees(tie),
         "trees_rare": trees(rare),
         "million_trees": replace(tie, policies="tree", covariates=8, cuts=9),

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.evidence.paired import Contest, PairedTest
+from optpolicy.inference.evidence.paired import PairedTest, Standings
 from optpolicy.inference.evidence.student import tail_rank
 
 _QUANTILES_AT_ONCE = 256  # enough that the first batch nearly always holds the maximum
@@ -19,8 +19,8 @@ class Regret:
     rule that trails the fitted one by at most its d.
     """
 
-    def __init__(self, contest: Contest, alpha: float) -> None:
-        test = PairedTest.of(contest, alpha / 2)
+    def __init__(self, standings: Standings, alpha: float) -> None:
+        test = PairedTest.of(standings, alpha / 2)
         self._test, self._level, count = test, alpha / 2, len(test.values)
         self._z = test.student.pointwise(self._level / count)
         self._rank = tail_rank(self._level, test.draws.count)

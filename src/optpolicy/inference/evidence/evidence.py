@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 from optpolicy.inference.evidence.catalogue import Catalogue, Draws, OutcomeDraws
 from optpolicy.inference.evidence.estimates import Estimates
-from optpolicy.inference.evidence.paired import Contest, PairedErrors
+from optpolicy.inference.evidence.paired import PairedErrors, Standings
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.evidence.safeguards import Safeguards
 
@@ -35,7 +35,7 @@ def silent(stage: str, fraction: float) -> None:
     """Report no progress."""
 
 
-class Evidence(Contest, Generic[Rules]):
+class Evidence(Standings, Generic[Rules]):
     """The estimates of each outcome under the rules of a `catalogue`, and joint draws of them all.
 
     `drawn` returns an outcome's draws. Nothing here knows how the rules were found or are held.

@@ -46,10 +46,10 @@ class PairedErrors:
         return Student(1 / (1 / degrees + 1 / self.draws.count), overall.inflation)
 
 
-class Contest:
+class Standings:
     """Rules' `estimates` of each outcome, with `errors` in the primary one, times `scale`.
 
-    It is all that a bound on regret and `contrast` need. `best` is the simplest rule that leads.
+    That is all that a bound on regret and `contrast` need. `best` is the simplest rule that leads.
     """
 
     def __init__(
@@ -78,14 +78,14 @@ class PairedTest:
     floor: float
 
     @classmethod
-    def of(cls, contest: Contest, level: float) -> "PairedTest":
+    def of(cls, standings: Standings, level: float) -> "PairedTest":
         """Allow for skew by a larger unit, which shrinks the gaps and leaves their copies."""
         errors, means, z = (
-            contest.errors,
-            contest.estimates[0].means,
-            contest.student.pointwise(level),
+            standings.errors,
+            standings.estimates[0].means,
+            standings.student.pointwise(level),
         )
-        unit = float(contest.unit * (1 + skew_allowance(z, errors.safeguards.skewness) / z))
+        unit = float(standings.unit * (1 + skew_allowance(z, errors.safeguards.skewness) / z))
         values = (means - means.max()) / unit
         return cls(values, unit, errors.student, errors.draws, errors.top, errors.safeguards.floor)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.evidence import Progress, silent
-from optpolicy.inference.evidence.paired import ROUNDING, Contest, PairedTest
+from optpolicy.inference.evidence.paired import ROUNDING, PairedTest, Standings
 from optpolicy.inference.evidence.student import tail_rank
 from optpolicy.inference.results import Interval
 
@@ -21,50 +21,52 @@ _WORK = 3e10  # policies tested × rivals × draws: a few seconds
 _TESTED_AT_ONCE = 64  # their draws and maxima stay in the cache
 
 
-def plausible(contest: Contest, alpha: float, progress: Progress = silent) -> BoolArray:
+def plausible(standings: Standings, alpha: float, progress: Progress = silent) -> BoolArray:
     """Return the policies that pass. If not all can be tested, the most urgent ones are."""
-    level, count = FIRST_STAGE_SHARE * alpha / 2, len(contest)
-    test = PairedTest.of(contest, level)
+    level, count = FIRST_STAGE_SHARE * alpha / 2, len(standings)
+    test = PairedTest.of(standings, level)
     gaps, critical = np.maximum(-test.values - ROUNDING, 0), test.student.pointwise
     if count > MOST_STUDENTISED:
         passed = test.within_reach(gaps, (1 - _BONFERRONI_SHARE) * level)
         # No error is below the floor, so only the policies this far behind can fail.
         bonferroni = critical(_BONFERRONI_SHARE * level / count)
         behind = np.flatnonzero(passed & (gaps > bonferroni * test.floor**0.5))
-        passed[behind] = gaps[behind] <= bonferroni * test.errors(contest.best, behind)
+        passed[behind] = gaps[behind] <= bonferroni * test.errors(standings.best, behind)
         return passed
-    against_best = gaps / test.errors(contest.best, slice(None))
+    against_best = gaps / test.errors(standings.best, slice(None))
     passed = against_best <= critical(level / count)
     doubtful = np.flatnonzero(passed & (against_best > critical(level)))
     affordable = int(_WORK / (count * test.draws.count))
-    tested = doubtful[np.argsort(-_urgency(contest)[doubtful], kind="stable")[:affordable]]
-    passed[tested] = _studentised(contest, test, tested, level, progress)
+    tested = doubtful[np.argsort(-_urgency(standings)[doubtful], kind="stable")[:affordable]]
+    passed[tested] = _studentised(standings, test, tested, level, progress)
     return passed
 
 
-def interval(contest: Contest, outcome: int, passed: BoolArray, alpha: float) -> Interval:
+def interval(standings: Standings, outcome: int, passed: BoolArray, alpha: float) -> Interval:
     """Return one outcome's outermost limits among the policies that passed."""
-    u = contest.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
-    return contest.estimates[outcome][passed].limits(u)
+    u = standings.student.pointwise((1 - FIRST_STAGE_SHARE) * alpha / 2)
+    return standings.estimates[outcome][passed].limits(u)
 
 
-def _urgency(contest: Contest) -> FloatArray:
+def _urgency(standings: Standings) -> FloatArray:
     """Return how far each policy is from the fitted one on some subsidiary outcome, up to 1."""
-    means = np.array([estimates.means for estimates in contest.estimates])[1:]
-    distances = np.abs(means - means[:, [contest.best]])
+    means = np.array([estimates.means for estimates in standings.estimates])[1:]
+    distances = np.abs(means - means[:, [standings.best]])
     farthest = np.maximum(distances.max(axis=1, keepdims=True), np.finfo(float).tiny)
     return (distances / farthest).max(axis=0, initial=0)
 
 
 def _studentised(
-    contest: Contest, test: PairedTest, tested: IntArray, level: float, progress: Progress
+    standings: Standings, test: PairedTest, tested: IntArray, level: float, progress: Progress
 ) -> BoolArray:
     """Compare each tested policy's T_π with its own bootstrap copies."""
     draws, values, passed = test.draws, test.values, np.ones(len(tested), bool)
     if not len(tested):
         return passed
     rivals = draws.rows(slice(None))
-    rivals -= draws.rows(contest.best)  # what all share would cost the differences their precision
+    rivals -= draws.rows(
+        standings.best
+    )  # what all share would cost the differences their precision
     norms = np.einsum("ij,ij->i", rivals, rivals)
     for start in range(0, len(tested), _TESTED_AT_ONCE):
         some = tested[start : start + _TESTED_AT_ONCE]

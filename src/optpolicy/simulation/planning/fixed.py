@@ -14,7 +14,7 @@ import pandas as pd
 from optpolicy.common.arrays import FloatArray
 from optpolicy.inference.decisions.regret import Regret
 from optpolicy.inference.evidence.estimates import Estimates
-from optpolicy.inference.evidence.paired import Contest
+from optpolicy.inference.evidence.paired import Standings
 from optpolicy.inference.intervals import contrast
 from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
@@ -79,14 +79,14 @@ class FixedTrials:
         """Return the median width of each subsidiary outcome's interval under the best rule."""
         widths, outcomes = [], [primary, *self._subsidiary]
         for trial in range(self._trials // _TRIALS_PER_WIDTH):
-            contest = self._contest(
+            standings = self._standings(
                 [self._values(each.means[trial % len(each.means)]) for each in outcomes],
                 size,
                 trial,
             )
-            passed = contrast.plausible(contest, alpha)
+            passed = contrast.plausible(standings, alpha)
             others = range(1, len(outcomes))
-            widths.append([contrast.interval(contest, k, passed, alpha).width for k in others])
+            widths.append([contrast.interval(standings, k, passed, alpha).width for k in others])
         return np.median(widths, axis=0).tolist()
 
     def _size(self, values: FloatArray, trial: int, epsilon: float, alpha: float) -> float:
@@ -95,8 +95,8 @@ class FixedTrials:
         high = max(_ROWS * (20 * self._noise.estimates[0].errors.max() / epsilon) ** 2, low)
         while high > _PRECISION * low:
             size = math.sqrt(low * high)
-            contest = self._contest([values], size, trial)
-            regret = Regret(contest, alpha).of(contest.best)
+            standings = self._standings([values], size, trial)
+            regret = Regret(standings, alpha).of(standings.best)
             low, high = (low, size) if regret <= epsilon else (size, high)
         return math.sqrt(low * high)
 
@@ -104,7 +104,7 @@ class FixedTrials:
         """Return each rule's true value."""
         return self._noise.catalogue.totals(self._contexts, means / len(means))
 
-    def _contest(self, values: Sequence[FloatArray], size: float, trial: int) -> Contest:
+    def _standings(self, values: Sequence[FloatArray], size: float, trial: int) -> Standings:
         """Return what a trial of this size would show, if the rules had these values."""
         noise, shrink = self._noise, math.sqrt(_ROWS / size)
         drawn = noise.unit * noise.primary.rows(slice(None), trial)
@@ -113,7 +113,7 @@ class FixedTrials:
             Estimates(true + shrink * error, shrink * each.errors, each.skewness)
             for each, true, error in zip(noise.estimates, values, errors, strict=False)
         ]
-        return Contest(estimates, noise.errors, shrink)
+        return Standings(estimates, noise.errors, shrink)
 
 
 def _least_per_arm(primary: Truths) -> float:
