@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from optpolicy.common.errors import InputError
     from optpolicy.live.experiment import Experiment
     from optpolicy.pipeline.artifacts import read_artifact
-    from optpolicy.policies.fitted.file import load_rule
+    from optpolicy.rules.rule import load_rule
     from optpolicy.simulation.hardness import rho
     from optpolicy.simulation.planning.api import plan
     from optpolicy.simulation.runs import simulate
@@ -32,7 +32,7 @@ _EXPORTS = {
     "Experiment": "optpolicy.live.experiment:Experiment",
     "InputError": "optpolicy.common.errors:InputError",
     "infer": "optpolicy.study.api:infer",
-    "load_rule": "optpolicy.policies.fitted.file:load_rule",
+    "load_rule": "optpolicy.rules.rule:load_rule",
     "plan": "optpolicy.simulation.planning.api:plan",
     "read_artifact": "optpolicy.pipeline.artifacts:read_artifact",
     "rho": "optpolicy.simulation.hardness:rho",

@@ -25,7 +25,7 @@ from optpolicy.bandits.stopping.nominees import NomineeRule
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.errors import InputError
 from optpolicy.policies.registry import policy_class
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 CLICKS = Noise(kind="bernoulli")
 seeds = st.integers(0, 10**6)

@@ -5,9 +5,9 @@ from optpolicy.bandits.customers import customers
 from optpolicy.bandits.learners.resumable import ResumableTracking
 from optpolicy.bandits.loop import run
 from optpolicy.bandits.scoring import score
-from optpolicy.bandits.stopping.leaders import best_of_each, priced_leader
 from optpolicy.experiments.learners.digits import play
-from optpolicy.policies.rules import Leaf
+from optpolicy.policies.leaders import best_of_each, priced_leader
+from optpolicy.rules.tree import Leaf
 
 
 def test_the_customers_are_as_described():

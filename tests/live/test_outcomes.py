@@ -10,7 +10,7 @@ import pytest
 
 import optpolicy
 from optpolicy import Experiment, InputError
-from optpolicy.policies.fitted.file import load_rule
+from optpolicy.rules.rule import load_rule
 
 
 def stored(experiment, query):

@@ -8,8 +8,9 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Contexts, Policy
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.grid import Grid
-from optpolicy.policies.rules import Node, rule_from_dict
+from optpolicy.rules.tree import Node
 
 _ARRAYS = ("weights", "unknown", "noise")
 

@@ -12,7 +12,7 @@ from optpolicy.common.user_files import refuse_overwriting, user_path
 from optpolicy.study.spec import Study
 
 if TYPE_CHECKING:
-    from optpolicy.policies.fitted.rule import Rule
+    from optpolicy.rules.rule import Rule
 
 _Table = Annotated[Path | None, typer.Argument(help="The trial's table.", show_default=False)]
 _Study = Annotated[
@@ -47,7 +47,7 @@ def infer(
 ) -> None:
     """Find the rule to deploy from a trial, and say what it will do."""
     from optpolicy.cli.progress import progress_line
-    from optpolicy.policies.fitted.file import check_rule_path
+    from optpolicy.rules.file import check_rule_path
     from optpolicy.study import api
     from optpolicy.study.result import check_report_path
     from optpolicy.study.study_file import files_of

@@ -13,7 +13,7 @@ from optpolicy.live.inputs import read_ids, read_outcomes, refuse, strange_colum
 from optpolicy.live.kind import Layout
 from optpolicy.live.learning import Driver, revise
 from optpolicy.live.store.log import Log, clock
-from optpolicy.policies.fitted.rule import position
+from optpolicy.rules.document import position
 from optpolicy.tables.labels import MISSING_WORDS, fold, name_key
 from optpolicy.tables.reader import Reader
 from optpolicy.tables.synonyms import synonyms, unpadded

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     StringConstraints,
@@ -18,7 +17,7 @@ from pydantic import (
 from optpolicy.common.errors import InputError
 from optpolicy.common.flags import Flag, items, numbers, numbers_or_one
 from optpolicy.common.validation import Strict
-from optpolicy.policies.registry import built_in
+from optpolicy.policies.registry import BuiltInClass
 from optpolicy.tables.labels import name_key
 from optpolicy.tables.options import (
     EVERY_COLUMN,
@@ -114,11 +113,7 @@ class Settings(Common):
     reward_range: Annotated[
         Range, Flag("The least and the greatest possible reward.", "LOW,HIGH", _pair, _RULE)
     ]
-    policies: Annotated[
-        str,
-        AfterValidator(built_in),  # a plug-in's name in a store would make opening it run code
-        Flag("threshold, box, stump (the default) or tree.", "CLASS", panel=_RULE),
-    ] = "stump"
+    policies: BuiltInClass = "stump"
     covariates: Annotated[
         Names, Flag("What a rule may use. Default: all.", "COL,...", items, _RULE)
     ] = Field(default_factory=list)

@@ -48,7 +48,21 @@ def write_artifact(
 
 
 def read_artifact(path: str | Path) -> Artifact:
-    """Return a data frame (from `.parquet`) or a dictionary (from `.json`), with its provenance."""
+    """Return a data frame (from `.parquet`) or a dictionary (from `.json`), with its provenance.
+
+    Parameters
+    ----------
+    path
+        A table or a document that the pipeline wrote. docs/guide/formats.md lists them.
+
+    Examples
+    --------
+    >>> import json, pathlib, optpolicy
+    >>> saved = {"rho": 4.0, "artifact": {"format_version": 1, "seed": 0}}
+    >>> _ = pathlib.Path("design.json").write_text(json.dumps(saved))
+    >>> optpolicy.read_artifact("design.json").content
+    {'rho': 4.0}
+    """
     path = user_path(path)
     if not path.is_file():
         raise InputError(f"There is no artifact {path}.")

@@ -8,7 +8,7 @@ from optpolicy.common.errors import InputError
 from optpolicy.common.keywords import takes
 from optpolicy.common.user_files import user_path
 from optpolicy.inference.evidence.evidence import Progress
-from optpolicy.policies.fitted.file import load_rule
+from optpolicy.rules.rule import load_rule
 from optpolicy.study.fit import fit_study
 from optpolicy.study.result import StudyResult
 from optpolicy.study.spec import Study, make_study

@@ -5,10 +5,10 @@ import numpy as np
 from optpolicy.inference.analysis import intervals
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.recommend import decide
-from optpolicy.inference.evidence.evidence import Evidence, Progress
+from optpolicy.inference.evidence.evidence import Progress
 from optpolicy.inference.intervals.bands import MOST_SEARCHED
-from optpolicy.policies.fitted.file import as_rule
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.inference.listed.evidence import listed_evidence
+from optpolicy.rules.rule import Rule, as_rule
 from optpolicy.study.demands import Demands
 from optpolicy.study.findings.base import Findings, Judged
 from optpolicy.study.findings.document import document
@@ -55,7 +55,7 @@ def _find(table: Table, study: Study, given: Rule | None, progress: Progress) ->
     scores = fit.scores.take(search.rows)
     scores = scores if demands.costs is None else scores.with_costs(demands.costs)
     rng = np.random.default_rng([study.seed, BOOTSTRAP_STREAM])
-    evidence = Evidence(
+    evidence = listed_evidence(
         scores, search.contexts, search.rules, rng=rng, draws=study.draws, progress=progress
     )
     full_joint = study.full_joint or len(evidence) <= MOST_SEARCHED

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from optpolicy.common.user_files import check_output, user_path, written
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.rules.rule import Rule
 from optpolicy.study.report.tables import interval_table
 from optpolicy.study.report.text import as_text
 from optpolicy.study.summary import StudyDocument

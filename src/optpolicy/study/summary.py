@@ -196,7 +196,7 @@ class StudySummary(Result):
     warnings: list[str]
 
 
-class Landscape(Result):
+class RuleEstimates(Result):
     """Some rules' `estimates` of every outcome, and the `fitted` rule's."""
 
     estimates: list[list[float]]
@@ -215,7 +215,7 @@ class StudyDocument(Result):
     """The `summary` that users get, and what only the report needs. `study` holds the options."""
 
     summary: StudySummary
-    landscape: Landscape
+    landscape: RuleEstimates
     survival: dict[str, SurvivalCurves]
     study: dict[str, Any]
     versions: dict[str, str]

@@ -9,7 +9,7 @@ from optpolicy.live.monitoring.caps import checked
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 RANGES = {"reward": (0, 1), "y": (0, 1)}
 

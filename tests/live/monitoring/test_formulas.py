@@ -12,7 +12,7 @@ from optpolicy.live.monitoring.caps import Caps
 from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.ledger import CAPPED_GAIN, DOWN, UP, Ledger, Units
 from optpolicy.policies.registry import POLICY_CLASSES
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 ALPHA = 0.1
 BETS = 0.8 * np.minimum(2.5 ** -np.arange(8) / 3, 0.2)

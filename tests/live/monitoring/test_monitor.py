@@ -7,7 +7,7 @@ import pytest
 from optpolicy import InputError
 from optpolicy.live.monitoring.summary import Summary
 from optpolicy.policies.registry import POLICY_CLASSES
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 
 def covers(interval, *values):

@@ -18,7 +18,6 @@ from optpolicy.bandits.learner import Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.stopping.advantages import PLAIN, SUMMARY, Advantages
 from optpolicy.bandits.stopping.evidence import Evidence, Stakes
-from optpolicy.bandits.stopping.leaders import best_of_each
 from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
 from optpolicy.bandits.stopping.outlook import Outlook, offline_sample
 from optpolicy.bandits.stopping.tally import Tally
@@ -26,6 +25,7 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Policy
 from optpolicy.policies.grid import Grid
+from optpolicy.policies.leaders import best_of_each
 from optpolicy.policies.rule_class import RuleClass
 
 MOST_REACH = 0.8

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.grid import Grid
-from optpolicy.policies.rules import Node, rule_from_dict
+from optpolicy.rules.tree import Node
 
 _NUMBERS = ("certified", "samples", "unknown", "unspent")
 

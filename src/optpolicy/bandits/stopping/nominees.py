@@ -15,10 +15,10 @@ from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.stopping.advantages import SCORE, SUMMARY, Advantages
 from optpolicy.bandits.stopping.certificate import MOST_REACH, OracleRule
 from optpolicy.bandits.stopping.evidence import Evidence, Nominee, Stakes
-from optpolicy.bandits.stopping.leaders import priced_leader
 from optpolicy.bandits.stopping.outlook import best_bet
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
+from optpolicy.policies.leaders import priced_leader
 
 _BET_WEIGHTS = np.array([0.1, 0.2, 0.5, 0.2])
 """q_j for the safe bet, one between, the usual one and twice that: about how often each wins.

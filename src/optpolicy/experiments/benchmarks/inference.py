@@ -6,9 +6,10 @@ import pandas as pd
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.memory import peak_mib
 from optpolicy.experiments.benchmarks.measure import Comparison, timed
-from optpolicy.inference.analysis import analyse
-from optpolicy.inference.evidence.bootstrap import Bootstrap, normals
-from optpolicy.inference.evidence.catalogue import Catalogue
+from optpolicy.inference.analysis import intervals
+from optpolicy.inference.listed.bootstrap import Bootstrap, normals
+from optpolicy.inference.listed.catalogue import ListedCatalogue
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.rule_class import RuleClass
@@ -22,7 +23,7 @@ def bootstrap(scale: int, rng: np.random.Generator) -> list[Comparison]:
     frame = pd.DataFrame({"x": rng.uniform(-1, 1, 8_000 * scale)})
     cuts, scores = np.linspace(-1, 1, 501), _scores(frame, rng)
     rules = policy_class("threshold", frame, 2, {"x": cuts})
-    catalogue = Catalogue(rules, rules.grid.encode(frame), Scores(scores))
+    catalogue = ListedCatalogue(rules, rules.grid.encode(frame), Scores(scores))
 
     def by_cell() -> list[object]:
         draws = Bootstrap(catalogue, _DRAWS, rng)
@@ -98,7 +99,11 @@ def _whole(
     name: str, rules: RuleClass, frame: pd.DataFrame, rng: np.random.Generator, target: str
 ) -> Comparison:
     scores = Scores(_scores(frame, rng))
-    analysis, seconds = timed(lambda: analyse(scores, rules.grid.encode(frame), rules, rng=rng))
+    analysis, seconds = timed(
+        lambda: intervals(
+            listed_evidence(scores, rules.grid.encode(frame), rules, rng=rng, repeated=True)
+        )
+    )
     size = f"{len(frame):,} rows, {analysis.policies:,} distinct policies"
     return Comparison(f"Intervals over {name}", size, "seconds", seconds, peak_mib(), target=target)
 

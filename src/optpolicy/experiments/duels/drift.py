@@ -23,9 +23,9 @@ from optpolicy.experiments.price_tests.curves import CURVES, instance_of
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
-from optpolicy.policies.rules import Leaf
 from optpolicy.pricing.ladder.instances import PriceTestInstance, parse_price_test
 from optpolicy.pricing.ladder.simulate import against_ladder, prepare
+from optpolicy.rules.tree import Leaf
 
 Swing = Callable[[FloatArray], FloatArray]
 Row = dict[str, Any]

@@ -9,7 +9,7 @@ import pandas as pd
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scenarios.base import Rule, SimulatedTrial, Truth
 from optpolicy.inference.scenarios.line import effects
-from optpolicy.policies.fitted.learning import Sample, scorecard, terms_over
+from optpolicy.policies.learning import Sample, scorecard, terms_over
 
 _PEOPLE = 4_000  # trials are drawn from a finite population, so that any rule's means are exact
 _COVARIATES = 6

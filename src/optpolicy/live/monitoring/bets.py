@@ -7,7 +7,7 @@ import numpy as np
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.regions import Stumps
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Leaf, Node
+from optpolicy.rules.tree import Leaf, Node
 
 BETS = 8
 _RATIO = 2.5

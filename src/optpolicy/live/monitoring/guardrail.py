@@ -18,11 +18,12 @@ import numpy as np
 
 from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.proposals import RivalProposal
-from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.live.monitoring.bets import tier_penalties
 from optpolicy.live.monitoring.caps import Caps
 from optpolicy.live.monitoring.ledger import CAPPED_GAIN, DOWN, REWARD, UP, Ledger
-from optpolicy.policies.rules import Leaf, Node, rule_from_dict
+from optpolicy.policies.conditions import rule_from_dict
+from optpolicy.rules.tree import Leaf, Node
 
 _PARTS = 3
 _EXPLORATION = 0.5  # of uniform play; a lower floor would cap the bets that rare harms need
@@ -213,8 +214,4 @@ class Guardrail:
         self._rivals = tuple(map(self._rule, strongest.tolist()))
 
     def _rule(self, index: int) -> Node:
-        return self._ledger.policies.policy(*self._pairs[index].tolist())
-
-    @cached_property
-    def _pairs(self) -> IntArray:
-        return self._ledger.policies.pairs()
+        return self._ledger.policies.listed(index)

@@ -11,7 +11,7 @@ from optpolicy.bandits.betting.sequences import log_mixture, lower_limit
 from optpolicy.common.arrays import FloatArray
 from optpolicy.live.monitoring.bets import BETS, penalty
 from optpolicy.live.monitoring.ledger import DOWN, GAIN, MOST_LISTED, REWARD, UP, Ledger
-from optpolicy.policies.rules import Leaf, Node
+from optpolicy.rules.tree import Leaf, Node
 
 SCREENING_SHARE = 0.3
 """Of α, spent on ruling out rules as the best: the share that `infer` spends on the same."""

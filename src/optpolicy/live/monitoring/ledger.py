@@ -16,7 +16,7 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.live.monitoring.bets import BETS, bets
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Node
+from optpolicy.rules.tree import Node
 
 UP, DOWN = range(2)
 REWARD = 0
@@ -104,11 +104,9 @@ class Ledger:
         return (own + self.totals[:, :, ::-1, :, over])[choices != over].sum(axis=0)
 
     def listed(self, quantities: Sequence[int]) -> FloatArray:
-        """Return the winnings [quantities, rules, 2, bets], in the order of the class's pairs."""
+        """Return the winnings [quantities, rules, 2, bets], in the order of the class."""
         totals = np.moveaxis(self.totals[:, list(quantities)], -1, 1)
-        pieces = self.policies.pieces(self.policies.histogram(self.contexts, totals))
-        first, second = self.policies.pairs().T
-        return (pieces[first] + pieces[second]).swapaxes(0, 1)
+        return self.policies.totals(self.contexts, totals).swapaxes(0, 1)
 
     def estimate(self, winnings: FloatArray) -> FloatArray:
         """Return the mean that winnings [..., 2, bets] suggest. The least bet is nearly linear."""

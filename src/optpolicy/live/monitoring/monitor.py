@@ -15,8 +15,9 @@ from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.ledger import MOST_LISTED, Ledger, Units
 from optpolicy.live.monitoring.summary import Summary
 from optpolicy.policies.base import Contexts
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Leaf, Node, rule_from_dict
+from optpolicy.rules.tree import Leaf, Node
 
 _ARRAYS = ("contexts", "totals", "stakes", "sums", "known")
 _LEAST_PIECE = 16  # few units are then counted against a centre that knows nothing

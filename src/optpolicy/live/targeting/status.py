@@ -6,7 +6,7 @@ from typing import Any
 
 from optpolicy.live.monitoring.summary import Summary
 from optpolicy.live.progress import Progress, rounded_up
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.rules.rule import Rule
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,7 +11,7 @@ from optpolicy.inference.decisions.recommend import Decision
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.results import Analysis, Estimate, Interval
 from optpolicy.inference.scores.crossfit import CrossFit
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.rules.rule import Rule
 from optpolicy.study.demands import Demands
 from optpolicy.study.search import Search
 from optpolicy.study.spec import Study

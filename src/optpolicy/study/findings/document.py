@@ -17,10 +17,10 @@ from optpolicy.study.summary import (
     ExtremeSummary,
     FittedSummary,
     GainCurve,
-    Landscape,
     OutcomeSummary,
     Plausible,
     PrimarySummary,
+    RuleEstimates,
     StudyDocument,
     StudySummary,
 )
@@ -138,10 +138,10 @@ def _warnings(findings: Findings) -> Iterator[str]:
         )
 
 
-def _landscape(findings: Findings) -> Landscape:
+def _landscape(findings: Findings) -> RuleEstimates:
     bands, signs = findings.analysis.bands, findings.study.signs
     rows = bands.cloud()
-    return Landscape(
+    return RuleEstimates(
         estimates=(bands.estimates[rows] * signs).tolist(),
         plausible=bands.plausible[rows].tolist(),
         fitted=(bands.estimates[bands.best] * signs).tolist(),

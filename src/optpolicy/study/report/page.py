@@ -12,7 +12,7 @@ from optpolicy.common import page
 from optpolicy.study.report import plots, tables
 from optpolicy.study.report.verdict import answers
 from optpolicy.study.report.wording import Wording
-from optpolicy.study.summary import Landscape, StudyDocument, StudySummary
+from optpolicy.study.summary import RuleEstimates, StudyDocument, StudySummary
 
 
 def render(document: StudyDocument) -> str:
@@ -98,7 +98,7 @@ def _frontier(words: Wording, outcome: str) -> Figure:
     )
 
 
-def _landscape(words: Wording, cloud: Landscape, subsidiary: str) -> Figure:
+def _landscape(words: Wording, cloud: RuleEstimates, subsidiary: str) -> Figure:
     summary, pair = words.summary, (words.primary, subsidiary)
     columns = [list(summary.outcomes).index(name) for name in pair]
     factors = [words.factor(name) for name in pair]
