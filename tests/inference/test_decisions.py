@@ -136,9 +136,9 @@ def test_the_tightest_cap_that_is_named_can_be_certified_and_little_less(dense, 
 
 def test_only_nested_rules_form_a_chain(dense):
     d = dense(0, "threshold")
-    treated = d.picks[caps.chain(d.evidence.catalogue)].sum(axis=1)
+    treated = d.picks[d.evidence.catalogue.chain()].sum(axis=1)
     assert treated.tolist() == list(range(0, 301, 30))
-    assert caps.chain(dense(0).evidence.catalogue) is None
+    assert dense(0).evidence.catalogue.chain() is None
 
 
 def test_a_chain_is_tested_from_both_ends_and_a_hopeless_end_yields_its_level():
@@ -158,7 +158,7 @@ def test_a_chain_is_tested_from_both_ends_and_a_hopeless_end_yields_its_level():
 def test_arms_outside_a_chain_share_a_tenth_of_the_level(dense, monkeypatch):
     d = dense(0, arms=3)
     order = np.arange(2, d.count)
-    monkeypatch.setattr(caps, "chain", lambda _: order)
+    monkeypatch.setattr(d.evidence.catalogue, "chain", lambda: order)
     found, (chosen, errors, _) = caps.certified_bounds(d.evidence, Cap(1, 99), ALPHA), band(d, 1)
     assert found[:2] == pytest.approx(d.upper(chosen, d.z(0.1 * ALPHA / 2), errors)[:2])
     assert found[2] == pytest.approx(d.upper(chosen, d.z(0.48 * 0.9 * ALPHA), errors)[2])

@@ -7,10 +7,10 @@ from scipy.special import ndtri
 
 from optpolicy import InputError
 from optpolicy.bandits.learners.resumable import ResumableTracking
+from optpolicy.bandits.resumable import Units
 from optpolicy.inference.decisions.regret import Regret
-from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.paired import PairedTest
 from optpolicy.inference.intervals import contrast
+from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import policy_class
 from optpolicy.simulation.planning.api import plan
@@ -55,8 +55,8 @@ def test_real_trials_of_the_planned_size_give_the_planned_bound_and_width():
         means = np.dstack([RATES, HARMS])[rows.profile]
         played = np.eye(2)[rows.arm][..., None]
         scores = Scores(means + 2 * played * (rows[["y", "harm"]].to_numpy()[:, None] - means))
-        evidence = Evidence(scores, CONTEXTS[rows.profile], RULES, rng=rng, draws=500)
-        regrets.append(Regret(PairedTest.of(evidence, 0.025), 0.05).of(evidence.best))
+        evidence = listed_evidence(scores, CONTEXTS[rows.profile], RULES, rng=rng, draws=500)
+        regrets.append(Regret(evidence, 0.05).of(evidence.best))
         widths.append(
             contrast.interval(evidence, 1, contrast.plausible(evidence, 0.05), 0.05).width
         )
@@ -93,7 +93,8 @@ def test_the_live_size_for_skewed_revenue_is_that_of_the_learner_on_real_units()
             chances = proposal.probabilities(CONTEXTS[people])
             arms = (rng.random(len(people)) < chances[:, 1]).astype(int)
             rewards = revenue(rng.binomial(1, RATES[people, arms]))
-            learner.observe_units(CONTEXTS[people], chances, proposal.floor, arms, rewards, rng)
+            units = Units(CONTEXTS[people], chances, proposal.floor, arms, rewards[:, None])
+            learner.count(units, rng)
         return learner.rule.samples
 
     pilot = trial(10_000, rng).assign(y=lambda rows: revenue(rows.y))
@@ -141,6 +142,10 @@ def test_the_advice_comes_first(live, prefer):
         ({"reward_range": (0, 0.5)}, "outside the reward range"),
         ({"rates": {"a": 0.1, "b": 0.2}}, "give only one"),
         ({"prices": [1, 2]}, "without a table"),
+        (
+            {"covariates": "b", "events": {"b": {"columns": "y", "codes": 1, "otherwise": 0}}},
+            "gives an outcome",
+        ),
     ],
 )
 def test_a_mistake_with_a_pilot_is_named(change, message):

@@ -14,7 +14,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PLACE = "**options"  # a line of the docstring's parameters, in whose place the fields stand
 
 
-def takes(*models: type[BaseModel]) -> Callable[[Function], Function]:
+def takes(
+    *models: type[BaseModel], without: tuple[str, ...] = ()
+) -> Callable[[Function], Function]:
     """Spell out a function's `**options` in its signature and its docstring.
 
     Notebooks and `help` read those. Editors that run no code read the package's `__init__.pyi`,
@@ -24,7 +26,8 @@ def takes(*models: type[BaseModel]) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         *named, _ = (own := signature(function)).parameters.values()
         fields = {name: field for model in models for name, field in model.model_fields.items()}
-        fields = {name: field for name, field in fields.items() if name not in own.parameters}
+        hidden = {*own.parameters, *without}
+        fields = {name: field for name, field in fields.items() if name not in hidden}
         keywords = [Parameter(name, Parameter.KEYWORD_ONLY, default=...) for name in fields]
         function.__dict__["__signature__"] = own.replace(parameters=[*named, *keywords])
         entries = []

@@ -70,7 +70,7 @@ class Experiment:
             pass
 
     @classmethod
-    @takes(RuleSettings, PriceSettings)
+    @takes(RuleSettings, PriceSettings, without=("events", "bands"))
     def new(cls, path: File, *, contexts: Source | None = None, **options: Any) -> "Experiment":
         """Start a search for a rule within `epsilon` of the best, with an error rate of `delta`.
 

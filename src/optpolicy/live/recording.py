@@ -12,7 +12,7 @@ from optpolicy.live.inputs import read_ids, read_outcomes, refuse, strange_colum
 from optpolicy.live.layout import Layout
 from optpolicy.live.store.batches import ROUNDING
 from optpolicy.live.store.log import Log
-from optpolicy.policies.fitted.rule import position
+from optpolicy.rules.document import position
 from optpolicy.tables.labels import MISSING_WORDS, fold, listing, name_key
 from optpolicy.tables.reader import Reader
 from optpolicy.tables.synonyms import synonyms, unpadded

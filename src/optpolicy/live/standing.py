@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator
 
-from optpolicy.bandits.resumable import (
-    Resumable,
-)
+from optpolicy.bandits.resumable import Resumable
 from optpolicy.live.driver import Driver
 from optpolicy.live.progress import Look, Progress, Waiting
 from optpolicy.live.store.log import Log

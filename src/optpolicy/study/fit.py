@@ -1,22 +1,21 @@
 """Carry out a study: from its table to scores, to the evidence, to a decision."""
 
-from typing import Any
-
 import numpy as np
 
 from optpolicy.inference.analysis import intervals
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.recommend import decide
-from optpolicy.inference.evidence.evidence import Evidence, Progress
+from optpolicy.inference.evidence.evidence import Progress
 from optpolicy.inference.intervals.bands import MOST_SEARCHED
-from optpolicy.policies.fitted.file import as_rule
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.inference.listed.evidence import listed_evidence
+from optpolicy.rules.rule import Rule, as_rule
 from optpolicy.study.demands import Demands
 from optpolicy.study.findings.base import Findings, Judged
-from optpolicy.study.findings.summary import document
+from optpolicy.study.findings.document import document
 from optpolicy.study.ranking import search_for
 from optpolicy.study.scores import checked_scores
 from optpolicy.study.spec import BOOTSTRAP_STREAM, Study
+from optpolicy.study.summary import StudyDocument
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import read_variables, refuse_hindsight, settled, used_columns
 from optpolicy.tables.columns import Table
@@ -25,7 +24,7 @@ from optpolicy.tables.reader import Reader, Source
 
 def fit_study(
     source: Source, study: Study, progress: Progress | None = None
-) -> tuple[dict[str, Any], dict[str, Rule]]:
+) -> tuple[StudyDocument, dict[str, Rule]]:
     """Return the document that all output is made from, and the rules that it speaks of."""
     progress = progress or (lambda stage, fraction: None)
     progress("Reading the table", 0.0)
@@ -56,7 +55,7 @@ def _find(table: Table, study: Study, given: Rule | None, progress: Progress) ->
     scores = fit.scores.take(search.rows)
     scores = scores if demands.costs is None else scores.with_costs(demands.costs)
     rng = np.random.default_rng([study.seed, BOOTSTRAP_STREAM])
-    evidence = Evidence(
+    evidence = listed_evidence(
         scores, search.contexts, search.rules, rng=rng, draws=study.draws, progress=progress
     )
     full_joint = study.full_joint or len(evidence) <= MOST_SEARCHED

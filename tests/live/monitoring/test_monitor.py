@@ -8,7 +8,7 @@ from optpolicy.bandits.resumable import Units
 from optpolicy.common.results import Reported
 from optpolicy.live.monitoring.summary import Summary
 from optpolicy.policies.registry import POLICY_CLASSES
-from optpolicy.policies.rules import Leaf
+from optpolicy.rules.tree import Leaf
 
 
 def covers(interval, *values):

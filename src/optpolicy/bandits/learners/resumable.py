@@ -10,13 +10,7 @@ from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.proposals import ArmProposal, RivalProposal
-from optpolicy.bandits.resumable import (
-    Arrays,
-    Document,
-    State,
-    Units,
-    in_pieces,
-)
+from optpolicy.bandits.resumable import Arrays, Document, State, Units, in_pieces
 from optpolicy.bandits.stopping.arms import ArmRule
 from optpolicy.bandits.stopping.certificate import OracleRule
 from optpolicy.common.arrays import FloatArray

@@ -10,11 +10,7 @@ from optpolicy.bandits.betting.duels import LEVEL_RATIO, Bets, Draws, Duels
 from optpolicy.bandits.betting.steering import Forecast, steer, within_batch
 from optpolicy.bandits.learner import MAX_SIZE, Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
-from optpolicy.bandits.resumable import (
-    Arrays,
-    Document,
-    State,
-)
+from optpolicy.bandits.resumable import Arrays, Document, State
 from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
 from optpolicy.bandits.stopping.rewards import Moments
 from optpolicy.common.arrays import FloatArray

@@ -6,16 +6,13 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from optpolicy.bandits.resumable import (
-    Arrays,
-    Document,
-    State,
-)
+from optpolicy.bandits.resumable import Arrays, Document, State
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.base import Policy
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.grid import Grid
-from optpolicy.policies.rules import Node, rule_from_dict
+from optpolicy.rules.tree import Node
 
 _NUMBERS = ("certified", "samples", "unknown", "unspent")
 

@@ -14,9 +14,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from optpolicy.bandits.learners.resumable import ResumableTracking
-from optpolicy.bandits.resumable import (
-    Units,
-)
+from optpolicy.bandits.resumable import Units
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.results import Ends
 from optpolicy.live.monitoring.monitor import Monitor

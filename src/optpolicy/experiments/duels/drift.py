@@ -16,9 +16,7 @@ from optpolicy.bandits.environment import UnlistedInstance
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.loop import MAX_BUDGET, run
-from optpolicy.bandits.resumable import (
-    Units,
-)
+from optpolicy.bandits.resumable import Units
 from optpolicy.bandits.scoring import score
 from optpolicy.common.arrays import FloatArray
 from optpolicy.experiments.duels.bounds import fewest_customers, fewest_samples
@@ -26,9 +24,9 @@ from optpolicy.experiments.price_tests.curves import CURVES, instance_of
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
-from optpolicy.policies.rules import Leaf
 from optpolicy.pricing.ladder.instances import PriceTestInstance, parse_price_test
 from optpolicy.pricing.ladder.simulate import against_ladder, prepare
+from optpolicy.rules.tree import Leaf
 
 Swing = Callable[[FloatArray], FloatArray]
 Row = dict[str, Any]

@@ -7,13 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from optpolicy.bandits.resumable import (
-    Arrays,
-    Document,
-    State,
-    Units,
-    in_pieces,
-)
+from optpolicy.bandits.resumable import Arrays, Document, State, Units, in_pieces
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.results import Reported
 from optpolicy.live.monitoring import intervals
@@ -21,8 +15,9 @@ from optpolicy.live.monitoring.caps import ScaledCaps, checked
 from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.summary import Limits, RuleMean, Summary, Withdrawal
 from optpolicy.live.monitoring.wealth import MOST_LISTED, Wealth
+from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Leaf, Node, rule_from_dict
+from optpolicy.rules.tree import Leaf, Node
 
 _ARRAYS = {  # of the wealth, by the names that stores hold
     "contexts": "contexts",

@@ -11,15 +11,13 @@ from functools import cached_property
 
 import numpy as np
 
-from optpolicy.bandits.resumable import (
-    Units,
-)
+from optpolicy.bandits.resumable import Units
 from optpolicy.bandits.stopping.tally import Tally, merged
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.live.monitoring.bets import BETS, bets
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.policies.rules import Node
+from optpolicy.rules.tree import Node
 
 UP, DOWN = range(2)
 REWARD = 0
@@ -88,11 +86,9 @@ class Wealth:
         return (own + self.totals[:, :, ::-1, :, over])[choices != over].sum(axis=0)
 
     def listed(self, quantities: Sequence[int]) -> FloatArray:
-        """Return the log wealth [quantities, rules, 2, bets], in the order of the class's pairs."""
+        """Return the log wealth [quantities, rules, 2, bets], in the order of the class."""
         totals = np.moveaxis(self.totals[:, list(quantities)], -1, 1)
-        pieces = self.policies.pieces(self.policies.histogram(self.contexts, totals))
-        first, second = self.policies.pairs().T
-        return (pieces[first] + pieces[second]).swapaxes(0, 1)
+        return self.policies.totals(self.contexts, totals).swapaxes(0, 1)
 
     def estimate(self, log_wealth: FloatArray) -> FloatArray:
         """Return the mean that log wealth [..., 2, bets] implies by its least, near-linear bet."""

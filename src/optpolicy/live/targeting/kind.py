@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from optpolicy.bandits.proposals import read_proposal
-from optpolicy.bandits.resumable import (
-    Document,
-    StoredProposal,
-)
+from optpolicy.bandits.resumable import Document, StoredProposal
 from optpolicy.common.arrays import IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.live.inputs import read_past

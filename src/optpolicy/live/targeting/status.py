@@ -8,7 +8,7 @@ from pydantic import Field, GetPydanticSchema, field_serializer
 
 from optpolicy.live.monitoring.summary import RuleMean, Summary
 from optpolicy.live.progress import Progress, rounded_up
-from optpolicy.policies.fitted.rule import Rule
+from optpolicy.rules.rule import Rule
 
 
 @dataclass(frozen=True, repr=False)

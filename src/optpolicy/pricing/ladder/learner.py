@@ -8,13 +8,7 @@ import numpy as np
 
 from optpolicy.bandits.betting.duels import Bets
 from optpolicy.bandits.learner import Batch
-from optpolicy.bandits.resumable import (
-    Arrays,
-    Document,
-    State,
-    Units,
-    in_pieces,
-)
+from optpolicy.bandits.resumable import Arrays, Document, State, Units, in_pieces
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
 from optpolicy.pricing.ladder.question import Question, Shape

@@ -1,0 +1,132 @@
+"""A frozen score, which predicts each person's gain from each arm, and the question it answers."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.rules.questions import Question
+
+MAX_TERMS = 900  # the SQL then takes about a megabyte for each arm
+GROUP = 50  # terms that are added up first, as a database runs out of stack on one long sum
+
+
+@dataclass(frozen=True)
+class Number:
+    """A column's number, with `fill` for a missing value."""
+
+    column: str
+    fill: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the term as a rule's file holds it."""
+        return {"column": self.column, "fill": self.fill}
+
+
+Term = Number | Question
+
+
+@dataclass(frozen=True)
+class Points:
+    """A scorecard: for each arm a `constant`, plus `slopes` [terms][arms] times the terms."""
+
+    constant: tuple[float, ...]
+    slopes: tuple[tuple[float, ...], ...]
+
+    def predict(self, features: FloatArray) -> FloatArray:
+        """Add term by term, as SQL does, so that both round alike."""
+        total = np.tile(self.constant, (len(features), 1))
+        for start in range(0, len(self.slopes), GROUP):
+            group = enumerate(self.slopes[start : start + GROUP], start)
+            total += sum(features[:, [term]] * slopes for term, slopes in group)
+        return total
+
+
+@dataclass(frozen=True)
+class Estimators:
+    """A fitted model for each arm. A classifier's chance p of a gain counts as (2p − 1)·size."""
+
+    models: tuple[Any, ...]
+    sizes: tuple[float | None, ...]
+
+    def predict(self, features: FloatArray) -> FloatArray:
+        """Return the predicted gains [rows, arms]."""
+        columns = [
+            model.predict(features) if size is None else size * _lead(model, features)
+            for model, size in zip(self.models, self.sizes, strict=True)
+        ]
+        return np.column_stack(columns)
+
+
+@dataclass(frozen=True)
+class Score:
+    """Predicts the gain from each of `arms` over the base arm, which is not among them."""
+
+    arms: tuple[str, ...]
+    terms: tuple[Term, ...]
+    model: Points | Estimators
+
+    def gains(self, values: pd.DataFrame) -> FloatArray:
+        """Return the predicted gains [rows, arms]."""
+        if not len(values):
+            return np.empty((0, len(self.arms)))
+        return self.model.predict(features(self.terms, values))
+
+
+@dataclass(frozen=True)
+class Picked:
+    """Whether `arm`'s score clears its hurdle, and by more than any other arm's does.
+
+    `share` is that of the trial's people for whom it did.
+    """
+
+    score: Score
+    arm: int
+    hurdles: tuple[float, ...]
+    share: float
+
+    def holds(self, values: pd.DataFrame) -> BoolArray:
+        """Return which rows answer yes."""
+        return picks(self.score.gains(values), self.hurdles) == self.arm
+
+    def describe(self, negated: bool = False) -> str:
+        """Return the question, or its opposite, in words."""
+        arm = f" for {self.score.arms[self.arm]}" if len(self.score.arms) > 1 else ""
+        if negated:
+            return f"not picked{arm} by the learned score"
+        return f"picked{arm} by the learned score ({100 * self.share:.3g}% of people)"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the question as a rule's file holds it."""
+        arm = self.score.arms[self.arm]
+        return {"picked_for": arm, "hurdles": list(self.hurdles), "share": self.share}
+
+
+def features(terms: tuple[Term, ...], values: pd.DataFrame) -> FloatArray:
+    """Return [rows, terms]. A question is 1 where the answer is yes."""
+    matrix = np.empty((len(values), len(terms)), order="F")
+    for column, term in zip(matrix.T, terms, strict=True):
+        if isinstance(term, Number):
+            column[:] = values[term.column].fillna(term.fill)
+        else:
+            column[:] = term.holds(values)
+    return matrix
+
+
+def picks(gains: FloatArray, hurdles: Any) -> IntArray:
+    """Return the first arm that clears its hurdle by the most, or −1 where none clears it."""
+    net = gains - hurdles
+    return np.where(net.max(axis=1) > 0, net.argmax(axis=1), -1)
+
+
+def rounded(numbers: FloatArray, digits: int = 12) -> FloatArray:
+    """Keep so many significant digits. Any database reads twelve as Python does."""
+    return np.reshape([float(f"{each:.{digits}g}") for each in numbers.flat], numbers.shape)
+
+
+def _lead(classifier: Any, features: FloatArray) -> FloatArray:
+    if hasattr(classifier, "predict_proba"):
+        return np.asarray(classifier.predict_proba(features) @ classifier.classes_)
+    return np.asarray(classifier.decision_function(features))
