@@ -59,7 +59,7 @@ def test_the_readmes_headline_numbers_are_those_of_the_tables(root):
         "covers {:.3f}, {:.3f} and {:.3f}".format(*one_step.coverage),
         f"is {hybrid.width_over_wald.max():.2f} times as wide",
         f"at most {certified.max():.1%} of trials",
-        f"in {plug_in.min():.0%} to {plug_in.max():.0%}",
+        f"in up to {plug_in.max():.0%}",
         f"after {ratios.min():.1f} to {ratios.max():.1f} times",
         f"On {len(retail)} random retail curves",
         f"a median of {round(retail.customers.median(), -2):,.0f} customers",
