@@ -177,3 +177,9 @@ def test_a_plan_without_covariates_runs_the_pairwise_bets():
     """They take about 1,600 units here, and nominees over 8,000."""
     rates = dict(zip("abcde", [0.3, 0.21, 0.2, 0.19, 0.18], strict=True))
     assert plan(rates=rates, epsilon=0.01, delta=0.1, runs=5).live.samples < 3_000
+
+
+@pytest.mark.parametrize("greatest", [1e100, 1e200])
+def test_a_reward_range_too_wide_to_square_is_refused(greatest):
+    with pytest.raises(InputError, match="less than 1e100 apart"):
+        plan(rates={"a": 0.1, "b": 0.2}, sd=0.3, epsilon=0.05, reward_range=(0, greatest))

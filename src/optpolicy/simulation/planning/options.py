@@ -96,6 +96,8 @@ class RulePlan(ColumnOptions, Precision):
             raise ValueError("give rates for at least two arms")
         if self.sd and not (self.rates and self.reward_range):
             raise ValueError("sd goes with rates and reward_range")
+        if self.reward_range and self.reward_range[1] - self.reward_range[0] >= 1e100:
+            raise ValueError("reward_range: the ends must be less than 1e100 apart")
         refuse_repeats(self.columns, "The column {!r} has two roles.", name_key)
         return self
 
