@@ -10,6 +10,7 @@ dependencies:
       - charset-normalizer>=3.4
       - clarabel>=0.10
       - cvxpy>=1.6
+      - fastapi>=0.115
       - jinja2>=3.1
       - matplotlib>=3.9
       - numba>=0.61
@@ -27,3 +28,6 @@ dependencies:
       - snakemake[reports]>=9.10
       - snakemake-executor-plugin-slurm>=2.0.3
       - typer>=0.20
+      - uvicorn[standard]>=0.32
+      - xgboost>=3.0; sys_platform == 'darwin'
+      - xgboost-cpu>=3.0; sys_platform != 'darwin'
