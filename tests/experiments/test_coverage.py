@@ -7,9 +7,9 @@ from optpolicy.common.validation import validate
 from optpolicy.experiments.coverage.runs import intervals, simulate
 from optpolicy.experiments.coverage.summaries import summarise
 from optpolicy.experiments.registry import EXPERIMENTS
+from optpolicy.experiments.scenarios.registry import SCENARIOS
 from optpolicy.experiments.thresholds.runs import bands
 from optpolicy.experiments.thresholds.truth import curves
-from optpolicy.inference.scenarios.registry import SCENARIOS
 from optpolicy.pipeline.replication import replicate
 
 

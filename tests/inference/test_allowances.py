@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from optpolicy.experiments.scenarios.registry import load_scenario
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.listed.catalogue import ListedCatalogue
-from optpolicy.inference.scenarios.registry import load_scenario
 from optpolicy.inference.scores import crossfit
 from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.outcomes.base import Completed

@@ -3,9 +3,9 @@ import pytest
 from scipy.special import expit
 
 from optpolicy.common.errors import InputError
+from optpolicy.experiments.scenarios.registry import load_scenario
 from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
-from optpolicy.inference.scenarios.registry import load_scenario
 from optpolicy.inference.scores import crossfit
 from optpolicy.inference.scores.outcomes.censored import Censored
 

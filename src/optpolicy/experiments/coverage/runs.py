@@ -10,6 +10,7 @@ import pandas as pd
 from optpolicy.common.arrays import IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.experiments.coverage import baselines
+from optpolicy.experiments.scenarios.registry import load_scenario
 from optpolicy.inference import analysis
 from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
@@ -19,7 +20,6 @@ from optpolicy.inference.evidence.paired import ROUNDING
 from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.results import Analysis, Interval
 from optpolicy.inference.scenarios.base import Scenario, SimulatedTrial, Truth
-from optpolicy.inference.scenarios.registry import load_scenario
 from optpolicy.inference.scores.crossfit import CrossFit
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.rule_class import RuleClass

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field
 
-from optpolicy.inference.scenarios.registry import SCENARIOS
+from optpolicy.experiments.scenarios.registry import SCENARIOS
 from optpolicy.pipeline.sections import Section, Sweep, grid, known
 
 

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.experiments.scenarios import talk
 from optpolicy.inference.listed.catalogue import ListedCatalogue
-from optpolicy.inference.scenarios import talk
 from optpolicy.inference.scenarios.line import NOISE, Line, effects, linked
 from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.crossfit import cross_fit

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.errors import InputError
-from optpolicy.inference.scenarios.registry import load_scenario
+from optpolicy.experiments.scenarios.registry import load_scenario
 
 
 def curves(scenarios: list[str]) -> pd.DataFrame:

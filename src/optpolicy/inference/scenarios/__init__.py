@@ -1,1 +1,1 @@
-"""Simulated trials whose true targets are known."""
+"""What a scenario is built from, be it a user's own or one of `experiments/scenarios`."""

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from optpolicy.experiments.scenarios.practice import Altered, also_seeing
+from optpolicy.experiments.scenarios.stress import clear_optimum, clustered, log_normal_cost
 from optpolicy.inference.scenarios.base import SimulatedTrial
 from optpolicy.inference.scenarios.line import NOISE, Line
-from optpolicy.inference.scenarios.practice import Altered, also_seeing
-from optpolicy.inference.scenarios.stress import clear_optimum, clustered, log_normal_cost
 
 _SITE_SIZE = 50
 

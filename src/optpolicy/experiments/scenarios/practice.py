@@ -10,9 +10,9 @@ import numpy as np
 from scipy.special import expit, ndtri
 
 from optpolicy.common.arrays import FloatArray
+from optpolicy.experiments.scenarios.stress import clear_optimum
 from optpolicy.inference.scenarios.base import SimulatedTrial, Truth
 from optpolicy.inference.scenarios.line import NOISE, Line, binary, effects, even
-from optpolicy.inference.scenarios.stress import clear_optimum
 
 _SITES = 100
 FRAILTIES = np.array([-1.0, 0.0, 1.0])  # equally likely; each step multiplies a hazard by e

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import expit
 
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.experiments.scenarios.practice import FRAILTIES, Altered, also_seeing
+from optpolicy.experiments.scenarios.stress import clear_optimum, rare_harm
 from optpolicy.inference.scenarios.base import SimulatedTrial
 from optpolicy.inference.scenarios.line import NOISE, even
-from optpolicy.inference.scenarios.practice import FRAILTIES, Altered, also_seeing
-from optpolicy.inference.scenarios.stress import clear_optimum, rare_harm
 from optpolicy.inference.scores.outcomes.censored import Censored
 from optpolicy.inference.scores.outcomes.competing import Competing
 from optpolicy.inference.scores.outcomes.plain import Plain

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from optpolicy.common.errors import InputError
-from optpolicy.inference.scenarios.registry import SCENARIOS, load_scenario
+from optpolicy.experiments.scenarios.registry import SCENARIOS, load_scenario
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,6 @@ def test_scores_of_a_drawn_trial_estimate_the_truth(name):
 
 
 def test_a_plug_in_loads_and_a_misspelling_is_named():
-    assert load_scenario("optpolicy.inference.scenarios.stress:clustered").cluster_size == 20
+    assert load_scenario("optpolicy.experiments.scenarios.stress:clustered").cluster_size == 20
     with pytest.raises(InputError, match="non_unique"):
         load_scenario("nonunique")

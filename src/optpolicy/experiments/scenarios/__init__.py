@@ -1,0 +1,1 @@
+"""The populations, with known truth, from which the experiments draw their trials."""
