@@ -41,6 +41,7 @@ class Experiment(_Experiment):
         reward_range: Any = ...,
         policies: Any = ...,
         covariates: Any = ...,
+        adjust: Any = ...,
         outcomes: Any = ...,
         at_most: Any = ...,
         at_least: Any = ...,

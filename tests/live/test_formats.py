@@ -2,7 +2,7 @@
 
 Release 623f55a wrote format_1. Its outstanding.json has that release's status of outstanding.db,
 before and after it was given the remaining rewards. Release 60c90ff wrote format_2, whose
-migrated.db is format_1/experiment.db as that release left it.
+migrated.db is format_1/experiment.db as that release left it. Release 65d957d wrote format_3.
 """
 
 import json
@@ -173,9 +173,33 @@ def test_a_reward_of_format_1_is_amended_under_the_bets_that_were_used(outstandi
     assert stands("after")
 
 
-def test_a_kill_at_any_statement_of_the_migration_leaves_format_1(outstanding, monkeypatch):
-    experiment, rewards, stands = outstanding
-    dump, connect = query(experiment, "SELECT * FROM batches"), sqlite3.connect
+@pytest.mark.parametrize(
+    ("name", "answer", "unit"),
+    [
+        ("experiment", "Deploy: if age > 51 then long, otherwise short", {"age": 30, "region": ""}),
+        ("prices", "new: 10 (loses at most 100%)", {"segment": "new"}),
+    ],
+)
+def test_a_store_of_format_3_opens_whole_and_goes_on(root, kept, tmp_path, name, answer, unit):
+    experiment, log = kept(f"format_3/{name}.db"), root / f"tests/live/format_3/{name}.csv"
+    experiment.export(out=tmp_path / "log.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "log.csv"), pd.read_csv(log))
+    before = experiment.status()
+    experiment.assign_one({"id": "new", **unit})
+    experiment.record(close=before.batches, default=0)
+    after = experiment.status()
+    assert answer in str(before) and answer in str(after) and after.samples == before.assigned + 1
+
+
+@pytest.mark.parametrize("name", ["1/outstanding.db", "2/experiment.db", "3/experiment.db"])
+def test_a_kill_at_any_statement_of_a_migration_leaves_the_old_format(kept, monkeypatch, name):
+    experiment, connect = kept(f"format_{name}"), sqlite3.connect
+
+    def dump():
+        with closing(connect(experiment.path)) as store:
+            return [*store.execute("PRAGMA user_version"), *store.iterdump()]
+
+    old, log, samples = dump(), experiment.export(), experiment.status().samples
 
     def doomed(last, *arguments, **options):
         """Return a connection that dies at a writer's `last` change, its commit included."""
@@ -201,9 +225,6 @@ def test_a_kill_at_any_statement_of_the_migration_leaves_format_1(outstanding, m
                 os._exit(0)
         if not os.WIFSIGNALED(os.waitpid(child, 0)[1]):
             break
-        assert query(experiment, "PRAGMA user_version") == [(1,)]
-        assert query(experiment, "SELECT * FROM batches") == dump
-    assert last > 15 and query(experiment, "PRAGMA user_version") == [(3,)]
-    assert stands("before")
-    experiment.record(rewards)
-    assert stands("after")
+        assert dump() == old
+    assert last > 10 and (old[0], dump()[0]) == ((int(name[0]),), (4,))
+    assert experiment.export().equals(log) and experiment.status().samples == samples

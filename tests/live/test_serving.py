@@ -3,14 +3,16 @@
 import multiprocessing
 import os
 import signal
+import time
 import uuid
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from optpolicy import Experiment, InputError
+from optpolicy.live.driver import opened
 from optpolicy.live.store import batches as store_batches
 
 FORK = multiprocessing.get_context("fork")
@@ -26,10 +28,8 @@ def later(monkeypatch):
     """Set the store's clock so far ahead."""
 
     def travel(**span):
-        class Clock:
-            now = staticmethod(lambda zone: datetime.now(zone) + timedelta(**span))
-
-        monkeypatch.setattr(store_batches, "datetime", Clock)
+        ahead = timedelta(**span).total_seconds()
+        monkeypatch.setattr(store_batches, "now", lambda: time.time() + ahead)
 
     return travel
 
@@ -68,6 +68,22 @@ def test_a_batch_ends_by_count_time_or_request_and_never_by_its_rewards(shop, la
     shop.serve(experiment, 3)
     shop.play(experiment, 9)
     assert batches(experiment) == [(5, False), (2, False), (1, False), (3, False), (9, False)]
+
+
+@pytest.mark.parametrize("adjust", [["Spent", "region"], ["spent", "region", "age"]])
+def test_the_learner_gets_times_and_adjust_columns_that_no_rule_reads(shop, later, adjust):
+    experiment = shop.start(contexts=shop.past.assign(spent=1.5), adjust=adjust)
+    assert list(experiment.status().splits) == ["age"] * (len(adjust) == 2)
+    experiment.assign(pd.DataFrame([{"id": 1, "age": 30, "region": "south", "spent": 7}]))
+    later(hours=1)
+    experiment.assign_one({"id": 2, "age": 40, "region": "north", "spent": None})
+    with opened(experiment.path) as driver:
+        first, second = map(driver._units, driver.log.batches.after(0))
+    np.testing.assert_equal([first.baseline[0, :2], second.baseline[0, :2]], [[7, 1], [np.nan, 0]])
+    assert 3600 <= second.times[0] - first.times[0] < 3700
+    assert experiment.export()["spent"].fillna(-1).tolist() == [7, -1]
+    with pytest.raises(InputError, match="No rule reads 'age'"):
+        shop.start(covariates=["age"], adjust=["Age"])
 
 
 def test_old_batches_are_closed_by_their_last_unit(shop, later):

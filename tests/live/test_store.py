@@ -42,7 +42,7 @@ def contents(path):
     status = Experiment(path).status()
     with closing(sqlite3.connect(path)) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-        units = database.execute("SELECT * FROM units").fetchall()
+        units = [row[:-1] for row in database.execute("SELECT * FROM units")]
     waiting = [(each.batch, each.missing) for each in status.waiting]
     return units, waiting, status.samples, status.certified_epsilon
 
@@ -203,7 +203,7 @@ def test_what_is_no_usable_store_is_named_and_left_alone(shop, experiment, monke
         (b"", "not an optpolicy experiment"),
         (b"id,reward\n" * 99, "not an optpolicy experiment"),
         (whole[:9000], "damaged"),
-        (whole[:63] + b"\x04" + whole[64:], "has format version 4.*Upgrade"),
+        (whole[:63] + b"\x05" + whole[64:], "has format version 5.*Upgrade"),
     ]:
         other.write_bytes(content)
         with pytest.raises(InputError, match=message):

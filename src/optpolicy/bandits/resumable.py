@@ -34,7 +34,9 @@ class Units:
 
     Actions are positions in the rows of `probabilities`, or else prices of the `proposal`.
     `outcomes` is [units, outcomes] with the reward first, and NaN where unknown. `served` units
-    are in the order of their arrival.
+    are in the order of their arrival. `baseline` [units, covariates] is what was known beforehand
+    and serves only to reduce noise, with labels as their bins and NaN for a missing number. `times`
+    are those of the assignments, in seconds since 1970.
     """
 
     contexts: Contexts
@@ -44,14 +46,17 @@ class Units:
     outcomes: FloatArray
     proposal: Any = None
     served: bool = False
+    baseline: FloatArray | None = None
+    times: FloatArray | None = None
 
     def __len__(self) -> int:
         return len(self.actions)
 
     def take(self, rows: IntArray) -> "Units":
         """Return some of the units."""
-        columns = ("contexts", "probabilities", "actions", "outcomes")
-        return replace(self, **{name: getattr(self, name)[rows] for name in columns})
+        columns = ("contexts", "probabilities", "actions", "outcomes", "baseline", "times")
+        held = {name: getattr(self, name) for name in columns}
+        return replace(self, **{name: own[rows] for name, own in held.items() if own is not None})
 
 
 class Resumable(Protocol):

@@ -29,7 +29,7 @@ _GROWTH = 0.1
 def assign_units(driver: Driver, reader: Reader) -> pd.DataFrame:
     """Return each row's id, action and probability. The new ids make up one batch."""
     log = driver.log
-    typed, covariates = read_ids(reader.table), log.layout.grid.read(reader)
+    typed, covariates = read_ids(reader.table), log.layout.known.read(reader)
     ids = logged_ids(log, reader.table, typed)
     if not ids.is_unique:
         distinct = ~covariates.assign(id=ids).duplicated()
@@ -48,13 +48,15 @@ def assign_units(driver: Driver, reader: Reader) -> pd.DataFrame:
 def assign_unit(driver: Driver, unit: Mapping[str, Any]) -> Any:
     """Return one unit's action. A new id joins the open batch."""
     log, layout = driver.log, driver.log.layout
-    typed, values = read_unit(unit, layout.grid, driver.settings)
+    typed, values = read_unit(unit, layout.known, driver.settings)
     for name in spellings(typed):
         if (action := log.action_of(name)) is not None:
             break
     else:
         batch = end_due_batch(log, driver.settings.batch_hours) or _open_next(driver)
-        bins = [each.bin(value) for each, value in zip(layout.grid.covariates, values, strict=True)]
+        bins = [
+            each.bin(value) for each, value in zip(layout.grid.covariates, values, strict=False)
+        ]
         proposal = driver.proposal(batch.batch)
         rng = driver.stream(batch.batch, ACTIONS, batch.units)
         (action,), (chances,) = _draw(driver, proposal, np.array([bins], np.int32), rng)

@@ -113,12 +113,15 @@ class Driver:
             outcomes=outcomes,
             proposal=None if log.layout.labels else self.proposal(batch.batch),
             served=batch.served,
+            baseline=log.baseline(units) if log.columns.adjust else None,
+            times=units["assigned_at"].astype(float).fillna(batch.begun).to_numpy(),
         )
 
 
 def create(path: Path, kind: Kind, documents: Document) -> None:
     """Make the store of a new experiment."""
-    with created(path, Columns.of(kind.layout).definitions) as store:
+    columns = Columns.of(kind.layout)
+    with created(path, columns.outcomes, columns.assigned) as store:
         log = Log(store, kind.layout)
         for name, document in documents.items():
             log.write(name, document)

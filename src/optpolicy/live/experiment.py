@@ -126,7 +126,7 @@ class Experiment:
         >>> test.assign(pd.DataFrame({"id": ["ada", "bob"]}))["probability"].tolist()
         [0.5, 0.5]
         """
-        reader = self._open(units, missing, format, lambda layout: layout.grid.describe())
+        reader = self._open(units, missing, format, lambda layout: layout.known.describe())
         assigned = self._produce(lambda driver: assign_units(driver, reader), out, units)
         _tell_warnings(reader)
         if isinstance(units, pd.DataFrame):  # so that the result joins with the caller's frame

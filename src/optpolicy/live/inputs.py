@@ -48,10 +48,12 @@ def read_ids(table: Table) -> pd.Series:
 
 
 def read_past(reader: Reader, settings: RuleSettings) -> pd.DataFrame:
-    """Return the covariates that fix the class. Their cells decide which of them are numbers."""
+    """Return the covariates, with those of `adjust`. Their cells decide which are numbers."""
     table, taken = reader.table, set(map(name_key, [*RESERVED, *settings.outcomes]))
     names = settings.covariates or [name for name in table.names if name_key(name) not in taken]
-    names = list(dict.fromkeys(map(table.name, names)))
+    names = list(dict.fromkeys(map(table.name, [*names, *settings.adjust])))
+    if both := set(map(table.name, settings.covariates)) & set(map(table.name, settings.adjust)):
+        raise InputError(f"No rule reads {min(both)!r}, as --adjust names it. Name it only once.")
     if len(names) > MAX_COVARIATES:
         raise InputError(
             f"An experiment takes at most {MAX_COVARIATES} covariates, and {table.source} gives "
@@ -81,7 +83,7 @@ def read_outcomes(reader: Reader, layout: Layout) -> FloatArray:
 
 def strange_columns(table: Table, layout: Layout) -> list[str]:
     """Return the columns of a table of outcomes that the experiment knows nothing of."""
-    known = [*logged_columns(layout.action, layout.outcomes), *layout.grid.describe()]
+    known = [*logged_columns(layout.action, layout.outcomes), *layout.known.describe()]
     keys = set(map(name_key, known))
     return [
         name

@@ -38,11 +38,13 @@ def open_past(settings: RuleSettings | PriceSettings, contexts: Source) -> Reade
     """Return the table of past covariates."""
     if isinstance(settings, PriceSettings):
         raise InputError("A price test takes no --contexts. Name its groups with --segments.")
-    return Reader.open(contexts, settings, settings.covariates or None)
+    names = [*settings.covariates, *settings.adjust] if settings.covariates else None
+    return Reader.open(contexts, settings, names)
 
 
 def kind_of(settings: RuleSettings | PriceSettings, documents: Documents) -> Kind:
     """Return the kind of experiment that has these settings."""
     if isinstance(settings, PriceSettings):
         return PriceTest(settings)
-    return RuleSearch(settings, Grid.from_dict(documents("grid")))
+    adjust = Grid.from_dict(documents("adjust")) if settings.adjust else Grid(())
+    return RuleSearch(settings, Grid.from_dict(documents("grid")), adjust)

@@ -1,7 +1,7 @@
 """The columns of an experiment's tables."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from optpolicy.common.errors import InputError, suggestion
@@ -17,7 +17,8 @@ class Layout:
     list; without, they are numbers such as prices. `outcomes` gives the range of each column that
     `record` takes, the one to be maximised first. If `binary`, only the ends of a range can occur.
     `tolerated` is the share of units that may be counted with an unknown outcome before anyone is
-    asked, and 0 for a kind that cannot count such units.
+    asked, and 0 for a kind that cannot count such units. Rules ask about the covariates of
+    `grid`, and those of `adjust` only take noise out of the bets.
     """
 
     action: str
@@ -26,6 +27,12 @@ class Layout:
     grid: Grid
     binary: bool = False
     tolerated: float = 0.0
+    adjust: Grid = field(default_factory=lambda: Grid(()))
+
+    @property
+    def known(self) -> Grid:
+        """All the covariates that come with a unit, those of `grid` first."""
+        return Grid(self.grid.covariates + self.adjust.covariates)
 
     def outcome_named(self, name: str) -> str:
         """Return the experiment's own spelling of an outcome."""

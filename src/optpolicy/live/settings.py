@@ -127,6 +127,9 @@ class RuleSettings(Common):
     covariates: Annotated[
         Names, Flag("What a rule may use. Default: all.", "COL,...", items, _RULE)
     ] = Field(default_factory=list)
+    adjust: Annotated[
+        Names, Flag("Covariates that only take noise out of the bets.", "COL,...", items, _RULE)
+    ] = Field(default_factory=list)
     outcomes: Annotated[
         dict[Name, Range],
         Flag("Further outcomes, with their ranges.", "NAME=LOW:HIGH,...", _ranges, _RULE),

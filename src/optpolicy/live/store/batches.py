@@ -1,6 +1,7 @@
 """The table of batches, with the proposal by which each is played."""
 
 import json
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -11,9 +12,14 @@ from optpolicy.live.store.file import Store, first_cell
 ROUNDING = 1e-14  # a spreadsheet keeps 15 digits
 
 
+def now() -> float:
+    """Return the time in seconds since 1970."""
+    return time.time()
+
+
 def clock(ago: timedelta = timedelta()) -> str:
     """Return the time, or an earlier one, as text that sorts in the order of time."""
-    return (datetime.now(UTC) - ago).isoformat(timespec="seconds")
+    return (datetime.fromtimestamp(now(), UTC) - ago).isoformat(timespec="seconds")
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,11 @@ class LoggedBatch:
     def last_unit(self) -> int:
         """The number of its last unit, which is also the size of the log up to there."""
         return self.first_unit + self.units - 1
+
+    @property
+    def begun(self) -> float:
+        """The time of its first unit, in seconds since 1970."""
+        return datetime.fromisoformat(self.assigned_at).timestamp()
 
     @property
     def served(self) -> bool:
@@ -87,9 +98,9 @@ class Batches:
         ended = "(SELECT max(batch) FROM batches WHERE NOT open)"
         return self._where(f"batch > ? AND batch < {ended} AND missing", after)
 
-    def incomplete(self, time: str) -> list[LoggedBatch]:
-        """Return the batches that are open or lack an outcome, and have no unit after `time`."""
-        return self._where("(open OR missing OR unknown) AND last_assigned_at <= ?", time)
+    def incomplete(self, since: str) -> list[LoggedBatch]:
+        """Return the batches that are open or lack an outcome, and have no unit after `since`."""
+        return self._where("(open OR missing OR unknown) AND last_assigned_at <= ?", since)
 
     def defaulted(self) -> list[LoggedBatch]:
         """Return the batches in which a default stands for an outcome."""

@@ -14,7 +14,7 @@ from optpolicy.common.versions import check_version
 
 Store = sqlite3.Connection
 
-FORMAT = 3
+FORMAT = 4
 APPLICATION_ID = 0x4F505450  # "OPTP"
 SYNCHRONOUS = "EXTRA"  # a commit then survives a power cut too
 PATIENCE_SECONDS = 600.0  # longer than a command takes on a table of the largest size
@@ -65,6 +65,25 @@ CREATE TABLE units (
 );
 CREATE TABLE learner (form INTEGER NOT NULL, document TEXT NOT NULL, arrays BLOB NOT NULL);
 """
+_STREAMS = [
+    "ALTER TABLE units ADD COLUMN assigned_at REAL",
+    """CREATE TABLE events (
+        event TEXT NOT NULL UNIQUE,
+        unit INTEGER NOT NULL,
+        received_at REAL NOT NULL,
+        late INTEGER NOT NULL,
+        served REAL,
+        {outcomes}
+    )""",
+    "CREATE INDEX events_by_unit ON events (unit)",
+    "CREATE TABLE skipped (digest INTEGER PRIMARY KEY)",
+    """CREATE TABLE deployed (
+        unit INTEGER PRIMARY KEY,
+        id TEXT NOT NULL UNIQUE,
+        action INTEGER NOT NULL,
+        assigned_at REAL NOT NULL
+    )""",
+]
 
 _WRITE_AHEAD = "PRAGMA journal_mode = WAL"
 _TAKEN = "exists already, and is never overwritten. Choose another name."
@@ -81,16 +100,24 @@ _TROUBLES = {
 
 
 @contextmanager
-def created(path: Path, columns: list[str]) -> Iterator[Store]:
+def created(path: Path, outcomes: list[str], others: list[str]) -> Iterator[Store]:
     """Yield an empty store, which appears at `path` whole once the block has filled it.
 
-    `columns` are those of the units' outcomes, probabilities and covariates.
+    `others` are the units' columns of probabilities and covariates.
     """
+    columns = [*(f"{late}{each} REAL" for each in outcomes for late in ("", "late_")), *others]
     schema = _SCHEMA.format(application=APPLICATION_ID, format=FORMAT, columns=", ".join(columns))
     with _new_file(path) as store:
         store.executescript(f"BEGIN; {schema} {';'.join(BATCH_TABLES)};")
+        add_streams(store, outcomes)
         yield store
         store.execute("COMMIT")
+
+
+def add_streams(store: Store, outcomes: list[str]) -> None:
+    """Add what format 4 has over format 3: times, events, and units served after the stop."""
+    for statement in _STREAMS:
+        store.execute(statement.format(outcomes=", ".join(f"{each} REAL" for each in outcomes)))
 
 
 def back_up(path: Path, copy: Path) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.live.layout import Layout
+from optpolicy.live.store import batches
 from optpolicy.live.store.batches import Batches, clock
 from optpolicy.live.store.counts import Counts
 from optpolicy.live.store.file import Store, first_cell, parsed
@@ -27,6 +28,7 @@ class Columns:
     outcomes: list[str]
     probabilities: list[str]
     covariates: list[str]
+    adjust: list[str]
 
     @classmethod
     def of(cls, layout: Layout) -> "Columns":
@@ -35,18 +37,19 @@ class Columns:
             ["reward", *(f"y{k}" for k in range(1, len(layout.outcomes)))],
             [f"p{k}" for k in range(len(layout.labels) if layout.labels else 1)],
             [f"x{k}" for k in range(len(layout.grid.covariates))],
+            [f"z{k}" for k in range(len(layout.adjust.covariates))],
         )
 
     @property
-    def definitions(self) -> list[str]:
-        """The columns as the schema lists them."""
-        outcomes = [f"{late}{each} REAL" for each in self.outcomes for late in ("", "late_")]
-        return [*outcomes, *self.probabilities, *self.covariates]
+    def assigned(self) -> list[str]:
+        """The columns that are filled when a unit gets its action."""
+        return [*self.probabilities, *self.covariates, *self.adjust]
 
 
 def fixed_documents(store: Store) -> list[tuple[str, str]]:
     """Return the names and texts of the documents that fix the layout, in a store of any format."""
-    return store.execute("SELECT * FROM documents WHERE name IN ('settings', 'grid')").fetchall()
+    query = "SELECT * FROM documents WHERE name IN ('settings', 'grid', 'adjust')"
+    return store.execute(query).fetchall()
 
 
 class Log:
@@ -99,13 +102,23 @@ class Log:
         return self._frame(query, json.dumps(numbers))
 
     def covariates(self, units: pd.DataFrame) -> pd.DataFrame:
-        """Return the covariates of `units` under the user's names."""
-        pairs = zip(self.layout.grid.covariates, self.columns.covariates, strict=True)
+        """Return the covariates of `units` under the user's names, those of `adjust` included."""
+        own = [*self.columns.covariates, *self.columns.adjust]
+        pairs = zip(self.layout.known.covariates, own, strict=True)
         columns = {
             each.name: units[column].astype(float if isinstance(each, Numeric) else object)
             for each, column in pairs
         }
         return pd.DataFrame(columns, units.index)
+
+    def baseline(self, units: pd.DataFrame) -> FloatArray:
+        """Return the columns of `adjust`: numbers as they are, and labels as their bins."""
+        values = self.covariates(units)
+        columns = [
+            values[each.name] if isinstance(each, Numeric) else each.encode(values[each.name])
+            for each in self.layout.adjust.covariates
+        ]
+        return np.array(columns, float).T
 
     def defaults(self, units: pd.DataFrame) -> pd.DataFrame:
         """Return the default of each of these units' outcomes, and NaN where it has none."""
@@ -120,9 +133,10 @@ class Log:
 
     def add_units(self, batch: int, rows: Iterable[Sequence[Any]]) -> None:
         """Append units to the latest batch. A row has id, action, probabilities, covariates."""
-        names = ["id", "action", *self.columns.probabilities, *self.columns.covariates]
+        names = ["id", "action", *self.columns.assigned]
         added = self._store.executemany(  # SQLite makes NaN NULL
-            f"INSERT INTO units (batch, {', '.join(names)}) VALUES ({batch:d}{', ?' * len(names)})",
+            f"INSERT INTO units (batch, assigned_at, {', '.join(names)}) "
+            f"VALUES ({batch:d}, {batches.now():.3f}{', ?' * len(names)})",
             rows,
         ).rowcount
         self._store.execute(

@@ -10,6 +10,7 @@ from optpolicy.live.store.file import (
     BATCH_TABLES,
     FORMAT,
     Store,
+    add_streams,
     first_cell,
     format_of,
     transaction,
@@ -41,21 +42,23 @@ def migrate(store: Store, log: Log, epsilon: float, *, nominees: bool) -> bool:
     if format_of(store) == 1:
         stopped = _from_format_1(store, log)
     else:
-        stopped = _from_format_2(store, epsilon, nominees)
+        last = "SELECT certified <= ? FROM counts ORDER BY batch DESC"
+        stopped = bool(first_cell(store, last, epsilon))
+    if format_of(store) == 2:
+        _from_format_2(store, nominees)
+    add_streams(store, log.columns.outcomes)
     store.execute("DELETE FROM documents WHERE name IN ('verdict', 'certificate')")
     store.execute(f"PRAGMA user_version = {FORMAT}")
     return stopped
 
 
-def _from_format_2(store: Store, epsilon: float, nominees: bool) -> bool:
-    """Keep the choices that were made for a certificate that remains, and return the verdict."""
+def _from_format_2(store: Store, nominees: bool) -> None:
+    """Keep the choices that were made for a certificate that remains."""
     named = first_cell(store, "SELECT value = '2' FROM documents WHERE name = 'certificate'")
     kept = {"monitor", "learner"} if named and nominees else {"monitor"}
     for batch, made in store.execute("SELECT batch, choices FROM counts").fetchall():
         choices = json.dumps({key: each for key, each in json.loads(made).items() if key in kept})
         store.execute("UPDATE counts SET choices = ? WHERE batch = ?", [choices, batch])
-    last = "SELECT certified <= ? FROM counts ORDER BY batch DESC"
-    return bool(first_cell(store, last, epsilon))
 
 
 def _from_format_1(store: Store, log: Log) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from optpolicy.bandits.proposals import read_proposal
 from optpolicy.bandits.resumable import Document, StoredProposal
@@ -31,16 +32,19 @@ _TOLERATED = 0.1
 
 def class_documents(settings: RuleSettings, reader: Reader | None) -> Document:
     """Return the cut points, and a sample of the past contexts."""
-    if settings.covariates and not reader:
+    if (settings.covariates or settings.adjust) and not reader:
         raise InputError("Covariates need --contexts, a table of past values to cut them at.")
-    grid, sample = Grid(()), np.zeros((1, 0), int)
-    if reader and not (past := read_past(reader, settings)).empty:
+    grid, adjust, sample = Grid(()), Grid(()), np.zeros((1, 0), int)
+    past = read_past(reader, settings) if reader else pd.DataFrame()
+    if reader and (names := list(dict.fromkeys(map(reader.table.name, settings.adjust)))):
+        adjust, past = Grid.fit(past[names], as_typed=settings.as_typed), past.drop(columns=names)
+    if reader and not past.empty:
         grid = Grid.fit(past, as_typed=settings.as_typed)
         reader.warnings.extend(grid.notes)
         encoded = grid.encode(past)
         ordered = encoded[np.lexsort(encoded.T)]  # so that the order of the rows changes nothing
         sample = np.random.default_rng(settings.seed).permutation(ordered)[:_PAST_CONTEXTS]
-    return {"grid": grid.to_dict(), "contexts": sample.tolist()}
+    return {"grid": grid.to_dict(), "adjust": adjust.to_dict(), "contexts": sample.tolist()}
 
 
 class RuleSearch:
@@ -48,10 +52,12 @@ class RuleSearch:
 
     form = 300
 
-    def __init__(self, settings: RuleSettings, grid: Grid) -> None:
+    def __init__(self, settings: RuleSettings, grid: Grid, adjust: Grid) -> None:
         self._settings, self._grid = settings, grid
         tolerated = _TOLERATED * settings.epsilon / settings.width
-        self.layout = Layout("action", settings.actions, settings.ranges, grid, tolerated=tolerated)
+        self.layout = Layout(
+            "action", settings.actions, settings.ranges, grid, tolerated=tolerated, adjust=adjust
+        )
 
     def learner(self, documents: Documents) -> MonitoredTracking:
         """Return the learner, before any data."""
