@@ -169,7 +169,7 @@ MISTAKES = {
     "line 1 column 10": "{\"rule\": 'a'}",
     "JSON object": "[]",
     "given twice": '{"rule": "a", "rule": "b"}',
-    "Upgrade": '{"format_version": 2, "rule": "a"}',
+    "Upgrade": '{"format_version": 3, "rule": "a"}',
     r"at rule, .*\n.*arm's label": '{"rule": null}',
     "else: Field required": '{"rule": {"if": {"column": "x", "above": 1}, "then": "a"}}',
     r"rule.if\[0\].*\n.*over: unknown key": asking({"column": "x", "over": 1}),
@@ -186,7 +186,7 @@ MISTAKES = {
     "500 questions": asking([{"column": "x", "above": 1}] * 501),
     "30 deep": nested(31),
     "nested beyond": "[" * 10**5,
-    "2 MiB": " " * 2**22,
+    "32 MiB": " " * (2**25 + 1),
 }
 
 

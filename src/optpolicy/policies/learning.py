@@ -18,12 +18,12 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.common.sample_weights import fit_weighted, takes_weights
 from optpolicy.policies.rare import RARE
+from optpolicy.rules.ensemble import Points
 from optpolicy.rules.questions import Among, Compare, IsMissing
 from optpolicy.rules.score import (
     MAX_TERMS,
     Estimators,
     Number,
-    Points,
     Score,
     Term,
     features,

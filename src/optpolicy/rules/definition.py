@@ -1,7 +1,7 @@
 """What a rule consists of, which is all that its file and its SQL are written from."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -24,6 +24,7 @@ class Definition:
     `names` are the arms as a sentence says them. `reading` says how its columns are read, and
     `seen` and `units` which labels and units they held when it was fitted. For SQL, `headers` are
     the table's own spellings where they differ, and `single` its columns of single precision.
+    `gain` predicts each person's gain from each arm, whether or not the tree asks about it.
     """
 
     tree: Tree
@@ -34,24 +35,33 @@ class Definition:
     headers: Mapping[str, str] = field(default_factory=dict)
     single: tuple[str, ...] = ()
     units: Mapping[str, str] = field(default_factory=dict)
+    gain: Score | None = None
 
     @property
-    def terms(self) -> Iterator[Term]:
-        """The questions about single columns, and the terms of a score."""
-        for each in questions_of(self.tree):
-            yield from each.score.terms if isinstance(each, Picked) else [each]
+    def terms(self) -> list[Term]:
+        """The tree's questions about single columns, and the terms of a score that it asks."""
+        asked = [each for each in questions_of(self.tree) if not isinstance(each, Picked)]
+        return [*asked, *(self.score.terms if self.score else ())]
+
+    @property
+    def all_terms(self) -> list[Term]:
+        """Those, and the terms of its gain."""
+        return [*self.terms, *(self.gain.terms if self.gain else ())]
 
     @property
     def columns(self) -> dict[str, bool]:
         """The columns that it asks about, and whether each holds labels rather than numbers."""
-        return {each.column: isinstance(each, Among) for each in self.terms}
+        return columns_of(self.terms)
 
     @property
     def sources(self) -> list[str]:
         """The columns that a table must have. Bands and events are made from others."""
-        return list(
-            dict.fromkeys(own for name in self.columns for own in self.reading.sources(name))
-        )
+        return self.sources_of(self.terms)
+
+    def sources_of(self, terms: Sequence[Term]) -> list[str]:
+        """Return the columns that a table must have for these terms."""
+        names = columns_of(terms)
+        return list(dict.fromkeys(own for name in names for own in self.reading.sources(name)))
 
     @property
     def score(self) -> Score | None:
@@ -62,14 +72,15 @@ class Definition:
 
     def labels_of(self, name: str) -> list[str]:
         """Return the labels of a column that it asks about, and then the others seen."""
-        asked = (t for t in self.terms if isinstance(t, Among) and t.column == name)
+        asked = (t for t in self.all_terms if isinstance(t, Among) and t.column == name)
         labels = [label for term in asked for label in term.labels if label]
         return list(dict.fromkeys([*labels, *self.seen.get(name, ())]))
 
-    def read(self, table: Table) -> pd.DataFrame:
-        """Return the values of the rule's columns, and warn of labels that it does not know."""
-        reader, columns = Reader(table, self.reading), {}
-        for name, is_label in self.columns.items():
+    def read(self, table: Table, terms: Sequence[Term] | None = None) -> pd.DataFrame:
+        """Return the values that the tree needs, or else `terms`, and warn of unknown labels."""
+        terms = self.terms if terms is None else terms
+        reader, columns, sources = Reader(table, self.reading), {}, self.sources_of(terms)
+        for name, is_label in columns_of(terms).items():
             known = self.labels_of(name)
             columns[name] = (
                 reader.matched(name, known) if is_label else reader.measurements(name)
@@ -77,7 +88,7 @@ class Definition:
             if is_label and (doubt := self._doubt(name, known, list(columns[name].categories))):
                 warnings.warn(doubt, stacklevel=3)
         for name, unit in self.units.items():
-            if name in self.sources and (own := table.units.get(table.name(name), unit)) != unit:
+            if name in sources and (own := table.units.get(table.name(name), unit)) != unit:
                 raise InputError(
                     f"The rule has {name!r} in {unit!r}, and {table.source} has it in {own!r}. "
                     "Convert it or, if they are the same, remove the unit."
@@ -99,3 +110,8 @@ class Definition:
                 f"{listing(known)}. The table has {listing(found)}."
             )
         return None
+
+
+def columns_of(terms: Sequence[Term]) -> dict[str, bool]:
+    """Return the terms' columns, and whether each holds labels rather than numbers."""
+    return {each.column: isinstance(each, Among) for each in terms}

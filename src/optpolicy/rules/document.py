@@ -1,7 +1,7 @@
 """A rule as JSON values that a person can read and write. docs/guide/rules.md gives the format."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,22 +10,16 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.validation import Strict, validate
 from optpolicy.common.versions import check_version
-from optpolicy.rules.definition import Definition
+from optpolicy.rules.definition import Definition, columns_of
+from optpolicy.rules.ensemble import Ensemble
 from optpolicy.rules.questions import SIGN_OF, Among, Compare, IsMissing, Question
-from optpolicy.rules.score import (
-    MAX_TERMS,
-    Estimators,
-    Number,
-    Picked,
-    Points,
-    Score,
-    Term,
-)
+from optpolicy.rules.score import Estimators, Number, Picked, Score, Term
+from optpolicy.rules.score_document import ScoreDocument, written_score
 from optpolicy.rules.tree import Branch, Leaf, Tree
 from optpolicy.tables.labels import exact, fold, harmless, listing, name_key, spell
 from optpolicy.tables.options import Bands, ColumnOptions, Name, Names, listed, refuse_repeats
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 has no trees and no gain, and is still written for a rule without them
 MAX_DEPTH = 30  # a list of 30 cases, one after another, is more than anyone follows
 MAX_QUESTIONS = 500
 
@@ -89,20 +83,14 @@ class _Fork(Strict):
     otherwise: Any = Field(alias="else")
 
 
-class _Score(Strict):
-    arms: Names = Field(min_length=1)
-    terms: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_TERMS)
-    constant: list[_Cut] | None = None
-    model_sha256: str | None = None
-
-
 class _File(Strict):
     format_version: Any = FORMAT_VERSION
     note: str = ""
     rule: Any
     arms: list[_Arm] | None = None
     names: Names | None = None
-    score: _Score | None = None
+    score: ScoreDocument | None = None
+    gain: ScoreDocument | None = None
     reading: ColumnOptions = ColumnOptions()
     seen: dict[Name, Names] = Field(default_factory=dict)
     headers: dict[Name, str] = Field(default_factory=dict)
@@ -119,23 +107,28 @@ class _File(Strict):
         return self
 
 
-def from_document(document: Any, what: str, model: Estimators | None = None) -> Definition:
-    """Return the rule that a document holds. `model` is its score's, if that is not plain data."""
+def from_document(
+    document: Any, what: str, models: Mapping[str, Estimators] | None = None
+) -> Definition:
+    """Return the rule that a document holds. `models` are those of its scores that are code."""
     if not isinstance(document, dict):
         raise InputError(f'{what} must be a JSON object with the key "rule".')
     check_version(document.get("format_version", FORMAT_VERSION), FORMAT_VERSION, what)
     file = validate(_File, document, what)
     parser = _Parser(what, file, list(file.arms or ()))
+    models = models or {}
     if file.score:
-        parser.score = parser.read_score(file.score, model)
+        parser.score = parser.read_score(file.score, "score", models.get("score"))
     tree = parser.tree(file.rule, "rule", 0)
     names = tuple(file.names or map(spell, parser.arms))
     seen = {name: tuple(labels) for name, labels in file.seen.items()}
     single = tuple(file.single_precision)
     arms = tuple(parser.arms)
     rule = Definition(tree, arms, names, file.reading, seen, file.headers, single, file.units)
-    for term in rule.terms:
-        if isinstance(term, Among) != rule.columns[term.column]:
+    rule = replace(rule, gain=parser.read_gain(rule, models.get("gain")))
+    columns = columns_of(rule.all_terms)
+    for term in rule.all_terms:
+        if isinstance(term, Among) != columns[term.column]:
             raise InputError(f"{what} asks of {term.column!r} both as a number and as a label.")
     return rule
 
@@ -166,17 +159,23 @@ class _Parser:
             self.tree(fork.otherwise, f"{place}.else", depth + 1),
         )
 
-    def read_score(self, score: _Score, model: Estimators | None) -> Score:
-        parts = [dict(each) for each in score.terms]
-        slopes = [part.pop("points", None) for part in parts]
-        terms = tuple(self._term(part, f"score.terms[{i}]") for i, part in enumerate(parts))
-        if model:
-            return Score(tuple(score.arms), terms, model)
-        rows = [score.constant, *slopes]
-        if not all(_are_numbers(row, len(score.arms)) for row in rows):
-            raise self._mistake("score", 'The "constant" and all "points" need a number by arm.')
-        constant, *points = (tuple(map(float, row or ())) for row in rows)
-        return Score(tuple(score.arms), terms, Points(constant, tuple(points)))
+    def read_score(self, score: ScoreDocument, place: str, model: Estimators | None) -> Score:
+        parts = ({key: part[key] for key in part if key != "points"} for part in score.terms)
+        terms = tuple(self._term(part, f"{place}.terms[{i}]") for i, part in enumerate(parts))
+        try:
+            return Score(tuple(score.arms), terms, model or score.model())
+        except ValueError as error:
+            raise self._mistake(place, str(error)) from None
+
+    def read_gain(self, rule: Definition, model: Estimators | None) -> Score | None:
+        """Return the file's gain or else its score. A model that was not opened gives none."""
+        if (gain := self.file.gain) is None:
+            return rule.score if rule.score and _is_over(rule.score, rule.names) else None
+        if gain.constant is None and model is None:
+            return None
+        if not _is_over(score := self.read_score(gain, "gain", model), rule.names):
+            raise self._mistake("gain", 'Its "arms" must be all the rule\'s but one, by name.')
+        return score
 
     def _arm(self, part: Any, place: str) -> int:
         try:
@@ -246,39 +245,34 @@ def position(arm: Any, arms: Sequence[Any]) -> int | None:
     return next(found, None)
 
 
-def _are_numbers(row: Any, count: int) -> bool:
-    return (
-        isinstance(row, list)
-        and len(row) == count
-        and all(isinstance(each, int | float) and abs(each) < 1e300 for each in row)
-    )
+def _is_over(score: Score, names: Sequence[str]) -> bool:
+    """Whether a score has each of these arms once, but for its base arm."""
+    return len({*score.arms} & {*names}) == len(score.arms) == len(names) - 1
+
+
+def scores_of(rule: Definition) -> dict[str, Score]:
+    """Return the scores under their keys in a file. A gain that the tree asks is stored once."""
+    scores = {"score": rule.score, "gain": None if rule.gain == rule.score else rule.gain}
+    return {key: score for key, score in scores.items() if score}
 
 
 def to_document(rule: Definition) -> dict[str, Any]:
     """Return what `from_document` reads, without the keys that would say nothing."""
-    arms = [_plain(arm) for arm in rule.arms]
+    arms, scores = [_plain(arm) for arm in rule.arms], scores_of(rule)
     optional = {
         "names": list(rule.names) * (rule.names != tuple(map(spell, arms))),
-        "score": rule.score and _written_score(rule.score),
         "reading": rule.reading.model_dump(mode="json", exclude_defaults=True),
         "seen": {name: list(labels) for name, labels in rule.seen.items()},
         "headers": dict(rule.headers),
         "single_precision": list(rule.single),
         "units": dict(rule.units),
+        **{key: written_score(score) for key, score in scores.items()},
     }
-    needed = {"format_version": FORMAT_VERSION, "rule": rule.tree.written(arms), "arms": arms}
+    is_new = "gain" in scores or any(isinstance(own.model, Ensemble) for own in scores.values())
+    needed = {"format_version": 2 if is_new else 1, "rule": rule.tree.written(arms), "arms": arms}
     return needed | {key: value for key, value in optional.items() if value}
 
 
 def _plain(arm: Any) -> Any:
     value = arm.item() if isinstance(arm, np.generic) else arm
     return value if isinstance(value, str | int | float) else spell(value)
-
-
-def _written_score(score: Score) -> dict[str, Any]:
-    arms, terms = list(score.arms), [term.to_dict() for term in score.terms]
-    if not isinstance(score.model, Points):
-        return {"arms": arms, "terms": terms}
-    pairs = zip(terms, score.model.slopes, strict=True)
-    terms = [term | {"points": list(slopes)} for term, slopes in pairs]
-    return {"arms": arms, "constant": list(score.model.constant), "terms": terms}

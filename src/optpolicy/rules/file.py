@@ -9,20 +9,22 @@ from typing import Any
 from optpolicy.common.errors import InputError
 from optpolicy.common.user_files import check_output, parse_json, written
 from optpolicy.rules.definition import Definition
-from optpolicy.rules.document import MAX_DEPTH, from_document, to_document
+from optpolicy.rules.document import MAX_DEPTH, from_document, scores_of, to_document
 from optpolicy.rules.score import Estimators
 
-MAX_BYTES = 2 * 2**20  # the largest score, 900 terms for 20 arms, takes a quarter of this
+MAX_BYTES = 32 * 2**20  # boosted trees take about a quarter of one for each arm and score
 _LINE = 100
+_MODEL_SUFFIX = {"score": ".model.pickle", "gain": ".gain.pickle"}
 
 
 def read_rule(path: Path, trust_model: bool) -> Definition:
-    """Return what a rule's file holds, with its score's model if it has one and that is trusted."""
-    document, model = _read_json(path), None
-    score = document.get("score") if isinstance(document, dict) else None
-    if isinstance(score, dict) and "model_sha256" in score:
-        model = _read_model(_model_path(path), score["model_sha256"], trust_model)
-    return from_document(document, f"The rule in {path.name}", model)
+    """Return what a rule's file holds. A model that its tree does not ask is opened if trusted."""
+    document, models = _read_json(path), {}
+    for key, suffix in _MODEL_SUFFIX.items():
+        score = document.get(key) if isinstance(document, dict) else None
+        if isinstance(score, dict) and "model_sha256" in score and (trust_model or key == "score"):
+            models[key] = _read_model(path.with_suffix(suffix), score["model_sha256"], trust_model)
+    return from_document(document, f"The rule in {path.name}", models)
 
 
 def check_rule_path(path: Path) -> None:
@@ -34,20 +36,30 @@ def save_rule(rule: Definition, path: Path) -> None:
     """Write the rule's file, and before it the model's if it has one."""
     check_rule_path(path)
     document, contents = to_document(rule), {}
-    if rule.score and isinstance(model := rule.score.model, Estimators):
-        try:
-            pickled = contents[_model_path(path)] = pickle.dumps((model.models, model.sizes))
-        except (pickle.PicklingError, AttributeError, TypeError) as error:
-            raise InputError(f"The score's model cannot be saved: {error}.") from None
-        document["score"]["model_sha256"] = hashlib.sha256(pickled).hexdigest()
+    for key, score in scores_of(rule).items():
+        if isinstance(score.model, Estimators):
+            pickled = contents[path.with_suffix(_MODEL_SUFFIX[key])] = _pickled(score.model)
+            document[key]["model_sha256"] = hashlib.sha256(pickled).hexdigest()
     contents[path] = (_laid_out(document) + "\n").encode()
     for target, content in contents.items():
         with written(target) as draft:
             draft.write_bytes(content)
 
 
+def _pickled(model: Estimators) -> bytes:
+    try:
+        return pickle.dumps((model.models, model.sizes))
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise InputError(f"The score's model cannot be saved: {error}.") from None
+
+
 def _laid_out(value: Any, indent: str = "") -> str:
-    """Return JSON in which whatever fits on a line, such as a question, takes one."""
+    """Return JSON in which whatever fits on a line, such as a question, takes one.
+
+    So does each of a score's trees, which alone are lists that start with a number and hold more.
+    """
+    if isinstance(value, list) and value and type(value[0]) is int and list in map(type, value):
+        return json.dumps(value, separators=(",", ":"))
     flat, inner = json.dumps(value, ensure_ascii=False), indent + "  "
     if not isinstance(value, dict | list) or (indent and len(inner + flat) <= _LINE):
         return flat
@@ -62,17 +74,13 @@ def _read_json(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"There is no rule file {path}.")
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path.name} is over the limit of 2 MiB for a rule.")
+        raise InputError(f"{path.name} is over the limit of {MAX_BYTES >> 20} MiB for a rule.")
     try:
         return parse_json(path.read_bytes())
     except RecursionError:
         raise InputError(f"{path.name} is nested beyond the limit of {MAX_DEPTH}.") from None
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path.name} as a rule in JSON: {error}.") from None
-
-
-def _model_path(path: Path) -> Path:
-    return path.with_suffix(".model.pickle")
 
 
 def _read_model(path: Path, digest: Any, trusted: bool) -> Estimators:

@@ -12,11 +12,11 @@ import pandas as pd
 from optpolicy.common.arrays import IntArray
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.user_files import user_path
-from optpolicy.rules.definition import Definition
+from optpolicy.rules.definition import Definition, columns_of
 from optpolicy.rules.document import from_document, position, to_document
 from optpolicy.rules.file import read_rule, save_rule
 from optpolicy.rules.questions import Among, Question
-from optpolicy.rules.score import Picked
+from optpolicy.rules.score import Picked, Score, Term
 from optpolicy.rules.sql import case_expression
 from optpolicy.rules.tree import Node, leaves_of, relabelled, reworded
 from optpolicy.tables.columns import Table
@@ -45,6 +45,8 @@ class Rule(Definition):
         The arms' labels, and the same as a sentence says them.
     reading, seen, headers, single, units
         How the rule reads a table. docs/guide/rules.md describes them as keys of its file.
+    gain
+        The learned score that `scores` gives, if there is one.
     splits
         For each covariate, the questions that a live experiment searched.
 
@@ -78,14 +80,17 @@ class Rule(Definition):
         names: Sequence[str] | None = None,
         reading: ColumnOptions | None = None,
         seen: pd.DataFrame | None = None,
+        gain: Score | None = None,
     ) -> Self:
         """Return a class's rule over the covariates `seen`, with only what its own columns need."""
         tree = reworded(node, lambda each: getattr(each, "question", each))
         rule = cls(tree, tuple(arms), tuple(names or arms))
-        labelled = [name for name, is_label in rule.columns.items() if is_label]
+        rule = replace(rule, gain=gain or rule.score)
+        columns = columns_of(rule.all_terms)
+        labelled = [name for name, is_label in columns.items() if is_label]
         return replace(
             rule,
-            reading=_needed(reading or rule.reading, list(rule.columns)),
+            reading=_needed(reading or rule.reading, list(columns)),
             seen={} if seen is None else {n: tuple(seen[n].cat.categories) for n in labelled},
             splits=grid.describe() if grid else {},
         )
@@ -107,15 +112,40 @@ class Rule(Definition):
 
     def predict(self, frame: pd.DataFrame) -> pd.Series:
         """Return the arm for each row of a frame that has the rule's columns."""
+        choices = self.choices(self._values(frame, self.terms))
+        return pd.Series(pd.Index(self.arms)[choices], _index(frame), name="arm")
+
+    def scores(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Return each row's predicted gain from each arm, over the base arm, whose own is 0.
+
+        The gain is in the primary outcome, and larger is better. It is a prediction by which to
+        rank people, and has no interval.
+        """
+        values = self._values(frame, self.learned_gain().terms)
+        return self.gains(values).set_axis(_index(frame))
+
+    def learned_gain(self) -> Score:
+        """Return the score that predicts gains, or refuse if the rule has none."""
+        if self.gain is None:
+            raise InputError(
+                "This rule has no score that predicts each person's gain. Fit one with infer and "
+                "--policies score. A score from your own model is opened only with --trust-model."
+            )
+        return self.gain
+
+    def gains(self, values: pd.DataFrame) -> pd.DataFrame:
+        """Return what `scores` does, given what `read` returns for the terms of the gain."""
+        score = self.learned_gain()
+        gains = pd.DataFrame(score.gains(values), columns=list(score.arms))
+        return gains.reindex(columns=self.names, fill_value=0.0).set_axis(self.arms, axis=1)
+
+    def _values(self, frame: pd.DataFrame, terms: Sequence[Term]) -> pd.DataFrame:
         if not hasattr(frame, "columns"):
             raise InputError("The new rows must be a data frame with the covariates.")
-        if len(frame) and self.columns:
-            table = read_frame(frame, "the new rows", self.reading.format, self.sources)
-            values = self.read(table)
-        else:
-            values = pd.DataFrame(np.nan, range(len(frame)), list(self.columns))
-        index = frame.index if isinstance(frame, pd.DataFrame) else None
-        return pd.Series(pd.Index(self.arms)[self.choices(values)], index, name="arm")
+        if not (len(frame) and terms):
+            return pd.DataFrame(np.nan, range(len(frame)), list(columns_of(terms)))
+        table = read_frame(frame, "the new rows", self.reading.format, self.sources_of(terms))
+        return self.read(table, terms)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the JSON file that `optpolicy.load_rule` and `optpolicy predict` read."""
@@ -143,7 +173,10 @@ class Rule(Definition):
         return relabelled(self.tree, lambda _: next(numbers)).predict(values)
 
     def among(self, arms: Sequence[str], names: Sequence[str]) -> Self:
-        """Return the same rule over a trial's `arms`, which must include those that it gives."""
+        """Return the same rule over a trial's `arms`, which must include those that it gives.
+
+        Its gain is left behind, as that is about the arms of another trial.
+        """
 
         def moved(index: int) -> int:
             arm = spell(self.arms[index])
@@ -155,11 +188,11 @@ class Rule(Definition):
             return found
 
         tree = relabelled(self.tree, moved)
-        return replace(self, tree=tree, arms=tuple(arms), names=tuple(names))
+        return replace(self, tree=tree, arms=tuple(arms), names=tuple(names), gain=None)
 
     def reading_also(self, options: ColumnOptions) -> Self:
         """Return the rule that knows another table's missing codes, and the columns it defines."""
-        own, columns = self.reading, self.columns
+        own, columns = self.reading, columns_of(self.all_terms)
         open_ = [name for name in columns if own.definition(name) is None]
         theirs = _needed(options, [n for n in open_ if columns[n] or not _banded(options, n)])
         typed = [name for name in theirs.as_typed if name not in self.seen]
@@ -188,7 +221,7 @@ class Rule(Definition):
     def stored_as(self, table: Table) -> Self:
         """Return the rule whose SQL suits this table's headers, precision and units."""
         own = {spell(header): str(header) for header in table.frame.columns}
-        columns = {name: table.column(name) for name in self.sources}
+        columns = {name: table.column(name) for name in self.sources_of(self.all_terms)}
         headers = {name: own[str(column.name)] for name, column in columns.items()}
         return replace(
             self,
@@ -248,6 +281,10 @@ def _needed(reading: ColumnOptions, columns: list[str]) -> ColumnOptions:
         as_typed=[name for name in {**made, **codes} if reading.key(name) is not fold],
         format=TableFormat.model_validate(reading.format.of_numbers),
     )
+
+
+def _index(frame: Any) -> pd.Index:
+    return frame.index if isinstance(frame, pd.DataFrame) else pd.RangeIndex(len(frame))
 
 
 def _banded(reading: ColumnOptions, name: str) -> bool:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.rules.ensemble import Ensemble, Points
 from optpolicy.rules.questions import Question
 
 MAX_TERMS = 900  # the SQL then takes about a megabyte for each arm
-GROUP = 50  # terms that are added up first, as a database runs out of stack on one long sum
+_ROWS = 2**16  # whose terms are in memory at a time
 
 
 @dataclass(frozen=True)
@@ -26,22 +27,6 @@ class Number:
 
 
 Term = Number | Question
-
-
-@dataclass(frozen=True)
-class Points:
-    """A scorecard: for each arm a `constant`, plus `slopes` [terms][arms] times the terms."""
-
-    constant: tuple[float, ...]
-    slopes: tuple[tuple[float, ...], ...]
-
-    def predict(self, features: FloatArray) -> FloatArray:
-        """Add term by term, as SQL does, so that both round alike."""
-        total = np.tile(self.constant, (len(features), 1))
-        for start in range(0, len(self.slopes), GROUP):
-            group = enumerate(self.slopes[start : start + GROUP], start)
-            total += sum(features[:, [term]] * slopes for term, slopes in group)
-        return total
 
 
 @dataclass(frozen=True)
@@ -66,13 +51,15 @@ class Score:
 
     arms: tuple[str, ...]
     terms: tuple[Term, ...]
-    model: Points | Estimators
+    model: Points | Ensemble | Estimators
 
     def gains(self, values: pd.DataFrame) -> FloatArray:
         """Return the predicted gains [rows, arms]."""
         if not len(values):
             return np.empty((0, len(self.arms)))
-        return self.model.predict(features(self.terms, values))
+        starts = range(0, len(values), _ROWS)
+        chunks = (features(self.terms, values.iloc[at : at + _ROWS]) for at in starts)
+        return np.concatenate([self.model.predict(chunk) for chunk in chunks])
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,9 @@ import pandas as pd
 from optpolicy.common.errors import InputError
 from optpolicy.rules.definition import Definition
 from optpolicy.rules.dialects import Dialect, dialect_of
+from optpolicy.rules.ensemble import GROUP, Points
 from optpolicy.rules.questions import Among, Compare, IsMissing, Question
-from optpolicy.rules.score import GROUP, Number, Picked, Points, Score, Term
+from optpolicy.rules.score import Number, Picked, Score, Term
 from optpolicy.rules.sql_cells import Cells, any_of, number_literal
 from optpolicy.rules.tree import Leaf, Tree
 from optpolicy.tables.labels import spell
