@@ -4,6 +4,7 @@ from scipy.special import expit
 
 from optpolicy.common.errors import InputError
 from optpolicy.experiments.scenarios.registry import load_scenario
+from optpolicy.inference.checks.balance import Balance
 from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.scores import crossfit
@@ -15,12 +16,15 @@ HALVES = {"probabilities": [0.5, 0.5]}
 
 def said(fit):
     """Return the refusal, or else the warnings."""
-    names = ["cure", "pain"][: fit.scores.outcomes], ["age", "sex", "site"]
+    balance, outcomes = (
+        Balance(fit, ["age", "sex", "site"]),
+        ["cure", "pain"][: fit.scores.outcomes],
+    )
     try:
-        refuse_bias(fit, ["old", "new", "third"][: fit.scores.arms], *names)
+        refuse_bias(balance, ["old", "new", "third"][: fit.scores.arms], outcomes)
     except InputError as error:
         return f"Refused: {error}"
-    return " ".join(cautions(fit, *names))
+    return " ".join(cautions(balance, outcomes))
 
 
 def found(x, arms, y, **options):

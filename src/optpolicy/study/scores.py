@@ -22,8 +22,11 @@ REGRESSORS = {
 CLUSTERS_MATTER = 0.05  # the level of the test; a false lead costs only some precision
 
 
-def fit_scores(trial: Trial, study: Study) -> CrossFit:
-    """Return the scores, in which more of the primary outcome is better."""
+def fit_scores(trial: Trial, study: Study, *, rough: bool = False) -> CrossFit:
+    """Return the scores, in which more of the primary outcome is better.
+
+    A `rough` fit is quicker: it takes one split, and no boosted trees.
+    """
     return cross_fit(
         trial.regressors(),
         trial.arms,
@@ -37,6 +40,7 @@ def fit_scores(trial: Trial, study: Study) -> CrossFit:
         frame=trial.predictors,
         seed=study.seed,
         arm_names=trial.labels,
+        rough=rough,
     )
 
 
@@ -45,12 +49,12 @@ def checked_scores(trial: Trial, study: Study) -> tuple[CrossFit, Trial]:
 
     Clusters that confound the arms join the predictors. Any other bias that shows is refused.
     """
-    fit, cluster = fit_scores(trial, study), study.cluster
+    balance, cluster = _balance(trial, study), study.cluster
     if (
         cluster
-        and fit.overlap.estimated
+        and balance.fit.overlap.estimated
         and name_key(cluster) not in map(name_key, trial.predictors)
-        and Balance(fit, ()).confounded_by_clusters(CLUSTERS_MATTER)
+        and balance.confounded_by_clusters(CLUSTERS_MATTER)
     ):
         trial = trial.adjusted_for_clusters(cluster)
         finding = (
@@ -62,10 +66,14 @@ def checked_scores(trial: Trial, study: Study) -> tuple[CrossFit, Trial]:
                 "cluster's share of people in each arm, or state the probabilities."
             )
         note = f"{finding}, so the estimates are adjusted for them."
-        fit, trial = fit_scores(trial, study), replace(trial, warnings=[*trial.warnings, note])
-    names = study.outcomes, trial.regressor_names()
-    refuse_bias(fit, trial.labels, *names)
-    return fit, replace(trial, warnings=[*trial.warnings, *cautions(fit, *names)])
+        balance, trial = _balance(trial, study), replace(trial, warnings=[*trial.warnings, note])
+    refuse_bias(balance, trial.labels, study.outcomes)
+    warnings = [*trial.warnings, *cautions(balance, study.outcomes)]
+    return balance.fit, replace(trial, warnings=warnings)
+
+
+def _balance(trial: Trial, study: Study) -> Balance:
+    return Balance(fit_scores(trial, study), trial.regressor_names())
 
 
 def survival_curves(fit: CrossFit, trial: Trial, study: Study) -> dict[str, SurvivalCurves]:

@@ -127,6 +127,14 @@ def test_the_seed_fixes_the_result_and_moves_it_little():
     assert 0 < movement.min() <= movement.max() < 0.08
 
 
+def test_a_rough_fit_takes_one_split():
+    x, arms, y = trial(300)
+    rough, steady = (cross_fit(0 * x, arms, y, rough=own) for own in (True, False))
+    # Without covariates, each fold's model predicts one number.
+    assert len(np.unique(rough.predictions[:, 0, 0])) == 5
+    assert len(np.unique(steady.predictions[:, 0, 0])) > 5
+
+
 def test_awkward_covariates_do_no_harm():
     x, arms, y = trial(3000)
     plain = cross_fit(x, arms, y, probabilities=CHANCES)

@@ -12,6 +12,7 @@ from optpolicy.common.errors import InputError
 from optpolicy.experiments.coverage import baselines
 from optpolicy.experiments.scenarios.registry import load_scenario
 from optpolicy.inference import analysis
+from optpolicy.inference.checks.balance import Balance
 from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.decisions.assessments import Assessor
@@ -123,9 +124,10 @@ def _checked(fit: CrossFit) -> tuple[bool, bool]:
         list(map(str, range(count)))
         for count in (*fit.predictions.shape[1:], fit.covariates.shape[1])
     )
-    warned = any(cautions(fit, outcomes, columns))
+    balance = Balance(fit, columns)
+    warned = any(cautions(balance, outcomes))
     try:
-        refuse_bias(fit, arms, outcomes, columns)
+        refuse_bias(balance, arms, outcomes)
     except InputError:
         return warned, True
     return warned, False

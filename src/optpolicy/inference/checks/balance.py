@@ -24,7 +24,7 @@ class Balance:
     """
 
     def __init__(self, fit: CrossFit, columns: Sequence[str]) -> None:
-        self._fit, self._columns = fit, columns
+        self.fit, self._columns = fit, columns
         self._chosen = fit.arms == np.arange(fit.scores.arms)[:, None]
         self.all_stated = not fit.overlap.estimated and not np.isnan(fit.probabilities).any()
 
@@ -33,17 +33,17 @@ class Balance:
 
         Where all are stated, 1{A = a} − p takes its place, which stays steady if p is near 0 or 1.
         """
-        ratios = self._chosen / self._fit.received - 1
+        ratios = self._chosen / self.fit.received - 1
         return self._failing(self._surplus if self.all_stated else ratios, level)
 
     def of_seen(self, outcome: int, level: float) -> str:
         """Likewise for the weights of the rows in which an outcome was seen."""
-        return self._failing(self._chosen * (self._fit.completed[outcome].weights - 1), level)
+        return self._failing(self._chosen * (self.fit.completed[outcome].weights - 1), level)
 
     def miscalibrated(self, level: float) -> bool:
         """Whether, of two arms, who got the second goes with its stated chance otherwise."""
-        chance = self._fit.probabilities[:, 1:]
-        if self._fit.scores.arms > 2 or np.ptp(chance) <= _ROUNDING:
+        chance = self.fit.probabilities[:, 1:]
+        if self.fit.scores.arms > 2 or np.ptp(chance) <= _ROUNDING:
             return False
         return bool(self._standouts(Basis.of(chance).linear, self._surplus, level))
 
@@ -52,11 +52,11 @@ class Balance:
 
         Both statistics multiply only different rows of a cluster, so each has mean zero otherwise.
         """
-        scores = self._fit.scores
-        if scores.clusters is None or np.isnan(self._fit.probabilities).any():
+        scores = self.fit.scores
+        if scores.clusters is None or np.isnan(self.fit.probabilities).any():
             return False
         if (
-            len(np.unique(scores.clusters * scores.arms + self._fit.arms))
+            len(np.unique(scores.clusters * scores.arms + self.fit.arms))
             == scores.clusters.max() + 1
         ):
             return False  # each cluster has one arm
@@ -78,13 +78,13 @@ class Balance:
     @cached_property
     def _surplus(self) -> FloatArray:
         """1{A = a} − p for each arm. With two arms, one is the other's negative."""
-        surplus = self._chosen - self._fit.probabilities.T
+        surplus = self._chosen - self.fit.probabilities.T
         return surplus[1:] if len(surplus) == 2 else surplus
 
     @cached_property
     def _residuals(self) -> list[FloatArray]:
         """Each outcome's completed values less their predictions, centred in each arm."""
-        fit, weights = self._fit, self._fit.scores.weighted(np.ones(len(self._fit.arms)))
+        fit, weights = self.fit, self.fit.scores.weighted(np.ones(len(self.fit.arms)))
         predicted = fit.predictions[np.arange(len(fit.arms)), fit.arms].T
         found = [own.values - mean for own, mean in zip(fit.completed, predicted, strict=True)]
         masses = np.bincount(fit.arms, weights)
@@ -92,12 +92,12 @@ class Balance:
 
     @cached_property
     def _basis(self) -> Basis:
-        return Basis.of(self._fit.covariates)
+        return Basis.of(self.fit.covariates)
 
     def _standouts(
         self, lines: FloatArray, excess: FloatArray, level: float
     ) -> list[tuple[float, int, int]]:
-        scores, level = self._fit.scores, level / len(excess)
+        scores, level = self.fit.scores, level / len(excess)
         found = (standouts(lines, scores.weighted(own), level, scores.clusters) for own in excess)
         return sorted((each for own in found for each in own), reverse=True)
 

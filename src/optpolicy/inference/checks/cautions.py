@@ -11,9 +11,9 @@ OUTLYING = 0.75  # of an outcome's squared residuals, in one row
 _COMMON = 30  # rows off the median: with fewer, one event may well hold most of the variance
 
 
-def cautions(fit: CrossFit, outcomes: Sequence[str], columns: Sequence[str]) -> Iterator[str]:
-    """Yield what a reader should check. `columns` names the covariate behind each column."""
-    balance = Balance(fit, columns)
+def cautions(balance: Balance, outcomes: Sequence[str]) -> Iterator[str]:
+    """Yield what a reader should check, in the fit whose `balance` this is."""
+    fit = balance.fit
     if (failing := balance.of_arms(FALSE_ALARMS)) and fit.overlap.estimated:
         yield (
             f"Weighted by the estimated probabilities, the arms still differ in {failing}. The "

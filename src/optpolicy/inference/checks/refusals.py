@@ -16,15 +16,14 @@ FEWEST_UNREACHED = 20  # rows of an arm; the intervals allow for fewer
 _ESTIMATE_THEM = "Correct them, or leave --probabilities out to have them estimated."
 
 
-def refuse_bias(
-    fit: CrossFit, arms: Sequence[str], outcomes: Sequence[str], columns: Sequence[str]
-) -> None:
-    """Raise an `InputError` that names the cause. `columns` names each column's covariate."""
+def refuse_bias(balance: Balance, arms: Sequence[str], outcomes: Sequence[str]) -> None:
+    """Raise an `InputError` that names the cause, if the fit behind `balance` is biased."""
+    fit = balance.fit
     if fit.overlap.estimated:
         _check_overlap(fit, arms)
     else:
         _check_counts(fit, arms)
-        _check_balance(Balance(fit, columns))
+        _check_balance(balance)
     for outcome, name in enumerate(outcomes):
         _check_seen(fit, outcome, name, arms)
 
