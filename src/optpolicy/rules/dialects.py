@@ -1,8 +1,11 @@
 """What differs between databases. In each template, `{0}` is a column or a cell's text."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
 
 from optpolicy.common.errors import InputError
 
@@ -12,6 +15,20 @@ _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 def _quoted(text: str, mark: str = "'") -> str:
     return mark + text.replace(mark, 2 * mark) + mark
+
+
+def _derived(source: str | None, values: Mapping[str, str], alias: str, fence: str = "") -> str:
+    """Return a subquery. The `fence` keeps a planner from copying each value to all its uses."""
+    listed = ",\n    ".join(f"{value} AS {name}" for name, value in values.items())
+    return f"(SELECT {listed}{f' FROM {source}' if source else ''}{fence}) {alias}"
+
+
+def _json_table(source: str | None, values: Mapping[str, str], alias: str) -> str:
+    """In MariaDB no subquery under FROM can see the outer row, and this function can."""
+    listed = ",\n    ".join(values.values())
+    columns = ", ".join(f"{name} DOUBLE PATH '$[{at}]'" for at, name in enumerate(values))
+    table = f"JSON_TABLE(JSON_ARRAY({listed}), '$' COLUMNS ({columns})) {alias}"
+    return f"{source}, {table}" if source else table
 
 
 @dataclass(frozen=True)
@@ -24,6 +41,7 @@ class Dialect:
     the pattern `{1}`, a regular expression unless `globs`. `unpadded` drops final zeros, and `real`
     makes a double of a literal with an exponent. `precise` keeps two doubles from printing alike.
     `backslashed` quotes a text so that no setting of the server makes escapes of its backslashes.
+    `named` makes a table of one row, in which numbers are computed once from those of `source`.
     """
 
     quote: str
@@ -39,10 +57,15 @@ class Dialect:
     globs: bool = False
     backslashed: Callable[[str], str] = _quoted
     folds_names: bool = False
+    named: Callable[[str | None, Mapping[str, str], str], str] = _derived
 
     def string(self, text: str) -> str:
         """Return a literal that stays text, whatever it holds."""
         return self.backslashed(text) if "\\" in text else _quoted(text)
+
+    def double_literal(self, number: float) -> str:
+        """Return a double, as exact decimals would add up otherwise than in `predict`."""
+        return self.real.format(np.format_float_scientific(number, trim="-"))
 
     def column(self, name: str, table: str | None) -> str:
         """Return a reference to a column.
@@ -107,6 +130,7 @@ DIALECTS = {
         precise="CASE WHEN typeof({0}) = 'real' AND CAST({0} AS TEXT) + 0 <> {0} "
         "THEN printf('%!.17g', {0}) ELSE {0} END",
         globs=True,
+        named=partial(_derived, fence=" LIMIT 1 OFFSET 0"),
     ),
     "duckdb": Dialect(
         quote='"',
@@ -128,6 +152,7 @@ DIALECTS = {
         backslashed=lambda text: "E" + _quoted(text.replace("\\", "\\\\")),
         real="({0})::float8",
         folds_names=True,
+        named=partial(_derived, fence=" OFFSET 0"),
     ),
     "mysql": Dialect(
         quote="`",
@@ -140,6 +165,7 @@ DIALECTS = {
         matches="{0} REGEXP {1}",
         unpadded="TRIM(TRAILING '0' FROM {0})",
         backslashed=lambda text: f"_utf8mb4 X'{text.encode().hex()}'",
+        named=_json_table,
     ),
 }
 

@@ -2,11 +2,13 @@
 
 Its first case gives no arm to a row with a cell that SQL cannot read. Leaves are then tried in
 order, "yes" sides first, so no question is ever negated and an unknown (NULL) answer counts as no.
+A sum of trees asks of each term many times, so a subquery computes its terms and gains once.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,10 +16,11 @@ import pandas as pd
 from optpolicy.common.errors import InputError
 from optpolicy.rules.definition import Definition
 from optpolicy.rules.dialects import Dialect, dialect_of
-from optpolicy.rules.ensemble import GROUP, Points
 from optpolicy.rules.questions import Among, Compare, IsMissing, Question
+from optpolicy.rules.ensemble import Ensemble, Points
 from optpolicy.rules.score import Number, Picked, Score, Term
 from optpolicy.rules.sql_cells import Cells, any_of, number_literal
+from optpolicy.rules.sql_sums import Sums
 from optpolicy.rules.tree import Leaf, Tree
 from optpolicy.tables.labels import spell
 from optpolicy.tables.options import Bands, Event
@@ -27,11 +30,18 @@ def case_expression(rule: Definition, table: str | None, dialect: str) -> str:
     """Return the expression whose value is the arm. Columns are those of `table`, if named."""
     writer = _Writer(rule, dialect_of(dialect), table)
     *paths, (_, otherwise) = _paths(rule.tree)
-    cases = [(test, "NULL") for name in rule.columns for test in writer.unreadable(name)]
-    cases += [("\n    AND ".join(map(writer.asks, path)), writer.arm(arm)) for path, arm in paths]
+    guards = [(test, "NULL") for name in rule.columns for test in writer.unreadable(name)]
+    cases = [("\n    AND ".join(map(writer.asks, path)), writer.arm(arm)) for path, arm in paths]
     last = writer.arm(otherwise)
-    lines = [f"  WHEN {test}\n    THEN {arm}" for test, arm in cases or [("1 = 1", last)]]
-    return "\n".join(["CASE", *lines, f"  ELSE {last}", "END"])
+    _, source = writer.gains
+    if source:
+        return _case(guards, f"(SELECT {_case(cases, last)} FROM {source})")
+    return _case(guards + cases or [("1 = 1", last)], last)
+
+
+def _case(cases: list[tuple[str, str]], otherwise: str) -> str:
+    lines = [f"  WHEN {test}\n    THEN {arm}" for test, arm in cases]
+    return "\n".join(["CASE", *lines, f"  ELSE {otherwise}", "END"]) if lines else otherwise
 
 
 def _paths(tree: Tree) -> Iterator[tuple[tuple[Question | Picked, ...], int]]:
@@ -103,25 +113,40 @@ class _Writer:
         return {}
 
     def _picked(self, question: Picked) -> str:
-        nets = [
-            f"({self._sum(question.score, arm)} - {self._real(hurdle)})"
-            for arm, hurdle in enumerate(question.hurdles)
-        ]
+        pairs = zip(self.gains[0], question.hurdles, strict=True)
+        nets = [f"({gain} - {self.dialect.double_literal(hurdle)})" for gain, hurdle in pairs]
         own, rivals = nets[question.arm], ["0", *nets[: question.arm]]
         tests = [f"{own} > {rival}" for rival in rivals]
         return " AND ".join(tests + [f"{own} >= {rival}" for rival in nets[question.arm + 1 :]])
 
-    def _sum(self, score: Score, arm: int) -> str:
-        if not isinstance(score.model, Points):
+    @cached_property
+    def gains(self) -> tuple[list[str], str | None]:
+        """The score's gain from each arm, and the table that these are columns of, if any."""
+        if (score := self.rule.score) is None:
+            return [], None
+        if not isinstance(model := score.model, Points | Ensemble):
             raise InputError(
                 "This rule holds a scikit-learn model, which SQL cannot run. Use predict, or fit "
                 "the default score."
             )
-        parts = zip(score.model.slopes, score.terms, strict=True)
-        products = [f"{self._real(slopes[arm])} * {self._term(term)}" for slopes, term in parts]
-        groups = (products[at : at + GROUP] for at in range(0, len(products), GROUP))
-        sums = ["(" + "\n      + ".join(group) + ")" for group in groups]
-        return "\n      + ".join([self._real(score.model.constant[arm]), *sums])
+        terms, arms = list(map(self._term, score.terms)), range(len(score.arms))
+        if isinstance(model, Points):
+            return [Sums(self.dialect, terms, self._cut).of(model, arm) for arm in arms], None
+        mark = self._mark()
+        named = {f"{mark}{at}": term for at, term in enumerate(terms)}
+        sums = Sums(self.dialect, list(named), self._cut)
+        gains = {f"{mark}gain{arm}": sums.of(model, arm) for arm in arms}
+        source = self.dialect.named(None, named, f"{mark}terms")
+        return list(gains), self.dialect.named(source, gains, f"{mark}gains")
+
+    def _mark(self) -> str:
+        """Return a start for the subquery's names, with which they hide none of the user's."""
+        names = [self.table or "", *self.rule.sources, *self.rule.headers.values()]
+        return "t" + "_" * (1 + max(name.count("_") for name in names))
+
+    def _cut(self, index: int, cut: float) -> str:
+        term = cast(Score, self.rule.score).terms[index]
+        return self._cells(term.column).cut(cut) if isinstance(term, Number) else number_literal(cut)
 
     def _term(self, term: Term) -> str:
         if not isinstance(term, Number):
@@ -130,10 +155,6 @@ class _Writer:
         if states := self._states(term.column):
             number = f"CASE WHEN {states[1]} THEN 1 WHEN {states[0]} THEN 0 END"
         return f"COALESCE({number}, {number_literal(term.fill)})"
-
-    def _real(self, number: float) -> str:
-        """Return a double, as exact decimals would add up otherwise than in `predict`."""
-        return self.dialect.real.format(np.format_float_scientific(number, trim="-"))
 
     def _cells(self, name: str) -> Cells:
         return self._made.setdefault(name, Cells(self.rule, name, self.dialect, self.table))

@@ -50,9 +50,12 @@ class Cells:
 
     def compared(self, sign: str, cut: float) -> str:
         """Return a comparison, which is unknown for a missing value."""
-        if self.name in self.rule.single:
-            cut = _for_single_precision(cut, upwards=sign in (">", "<="))
-        return f"{self.number} {sign} {number_literal(cut)}"
+        return f"{self.number} {sign} {self.cut(cut, upwards=sign in ('>', '<='))}"
+
+    def cut(self, cut: float, upwards: bool = True) -> str:
+        """Return a cut for this column. With `upwards`, a cell that equals it is not above it."""
+        is_single = self.name in self.rule.single
+        return number_literal(_for_single_precision(cut, upwards) if is_single else cut)
 
     @property
     def no_number(self) -> str:
