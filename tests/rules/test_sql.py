@@ -184,7 +184,7 @@ def test_random_trees_and_scorecards_agree(database, people):
     rng, varied = np.random.default_rng(1), 0
     for number in range(RULES):
         if number % 4:
-            rule = as_rule({"rule": tree(rng, 2), **SETTINGS})
+            rule = as_rule({"rule": tree(rng, 2 + number % 2), **SETTINGS})
         else:
             slopes = [{"column": name, "fill": 0.7} for name in ("exact", "flag", "event")]
             rule = scorecard(rng, [*slopes, question(rng), question(rng)])
@@ -192,6 +192,54 @@ def test_random_trees_and_scorecards_agree(database, people):
         assert database.arms(rule, pick(rng, ["people", None])) == expected, rule.to_dict()
         varied += len(set(expected)) > 1
     assert varied > RULES / 2
+
+
+def grown(rng, leaves, cuts, lopsided):
+    if leaves == 1:
+        return round(rng.normal(), 1)
+    term, first = int(rng.integers(len(cuts))), 1 if lopsided else rng.integers(1, leaves)
+    sides = [grown(rng, own, cuts, lopsided) for own in rng.permutation([first, leaves - first])]
+    return [term, pick(rng, cuts[term]), *sides]
+
+
+@pytest.mark.filterwarnings("ignore:No row's")
+def test_a_sum_of_trees_agrees(database, people):
+    """Leaves of one decimal make ties that only the same order of adding breaks alike."""
+    rng = np.random.default_rng(3)
+    terms = [{"column": name, "fill": 0.3} for name in CUTS] + [question(rng, n) for n in ASKED]
+    cuts = [*CUTS.values(), *[[0.5]] * len(ASKED)]
+    document = scorecard(rng, terms).to_dict()
+    for term in document["score"]["terms"][:3]:
+        term["points"] = [0, 0]  # their numbers are so large that they would settle every row
+    shapes = [
+        (255, True),
+        (255, False),
+        *((rng.integers(2, 19), False) for _ in range(RULES * 5 // 2)),
+    ]
+    document["score"]["trees"] = [[grown(rng, n, cuts, own) for n, own in shapes] for _ in "ab"]
+    gains = as_rule(document | {"arms": [*"nab"], "rule": "n", "gain": document["score"]}).scores(
+        people
+    )[["a", "b"]]
+    hurdles = gains.quantile(0.5, interpolation="lower").round(1).tolist()
+    document |= {"arms": [*"nabz"], "rule": "n"}
+    for arm in "ab":
+        picked = {"picked_for": arm, "hurdles": hurdles, "share": 0.5}
+        document["rule"] = {"if": picked, "then": arm, "else": document["rule"]}
+    asked = {"column": "whole", "above": 50}
+    rule = as_rule(document | {"rule": {"if": asked, "then": "z", "else": document["rule"]}})
+    expected = rule.predict(people).tolist()
+    assert set(expected) == {*"nabz"}
+    assert database.arms(rule) == database.arms(rule, None) == expected
+
+
+@pytest.mark.parametrize("name", ["t_0", "t_gain0", "X"])
+def test_a_sum_of_trees_hides_no_column_and_gives_no_arm_to_an_unread_cell(database, name):
+    database.fill({name: ("TEXT", ["1", "3", "three", None]), "z": ("INTEGER", [0, 0, 0, 9])})
+    terms = [{"column": column, "fill": 3, "points": [0]} for column in ("z", name)]
+    score = {"arms": ["y"], "constant": [0], "terms": terms, "trees": [[[1, 2, 1, -1]]]}
+    picked = {"picked_for": "y", "hurdles": [0], "share": 0.5}
+    rule = fork([picked, {"column": name, "above": 2.5, "if_missing": True}], score=score)
+    assert database.arms(rule) == database.arms(rule, None) == ["n", "y", None, "y"]
 
 
 def test_a_long_scorecard_agrees(database, people):

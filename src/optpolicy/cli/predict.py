@@ -14,7 +14,7 @@ from optpolicy.common.errors import InputError
 from optpolicy.common.flags import items
 from optpolicy.common.user_files import check_output, refuse_overwriting, user_path
 from optpolicy.common.validation import validate
-from optpolicy.tables.labels import harmless, name_key
+from optpolicy.tables.labels import harmless, name_key, spell
 from optpolicy.tables.options import ColumnOptions
 
 if TYPE_CHECKING:
@@ -27,6 +27,9 @@ _Table = Annotated[Path | None, typer.Argument(metavar="TABLE", help="One row fo
 _Out = Annotated[Path | None, typer.Option(help="Where to write the arms.", metavar="FILE.csv")]
 _Keep = Annotated[
     list[str] | None, typer.Option(help="Columns to copy. Default: id, if any.", metavar="COL,...")
+]
+_Scores = Annotated[
+    bool, typer.Option("--scores", help="Add each row's predicted gain from each arm.")
 ]
 _Sql = Annotated[bool, typer.Option("--sql", help="Print the rule as SQL; it needs no table.")]
 _Dialect = Annotated[
@@ -47,6 +50,7 @@ def predict(
     table: _Table = None,
     out: _Out = None,
     keep: _Keep = None,
+    scores: _Scores = False,
     sql: _Sql = False,
     dialect: _Dialect = None,
     sql_table: _SqlTable = None,
@@ -62,7 +66,7 @@ def predict(
 
     reading = validate(ColumnOptions, options, "The option")
     rule = load_rule(file, trust_model=trust_model).reading_also(reading)
-    if sql == (table is not None) or (sql and out):
+    if sql == (table is not None) or (sql and (out or scores)):
         raise InputError("Give a table to apply the rule to, or else --sql alone.")
     if table is None:
         expression = rule.sql(sql_table, dialect or "sqlite")
@@ -73,7 +77,7 @@ def predict(
     if out:
         refuse_overwriting(out, file, table)
         check_output(user_path(out), "The output", ".csv")
-    rows, remarks = _assigned(rule, table, reading, items(keep or []))
+    rows, remarks = _assigned(rule, table, reading, items(keep or []), scores)
     if out:
         write_csv(rows, user_path(out))
     if as_json:
@@ -88,27 +92,31 @@ def predict(
 
 
 def _assigned(
-    rule: "Rule", path: Path, reading: ColumnOptions, keep: list[str]
+    rule: "Rule", path: Path, reading: ColumnOptions, keep: list[str], scores: bool
 ) -> tuple["pd.DataFrame", list[str]]:
-    """Return each row's arm beside the kept columns or else its number, and any warnings."""
+    """Return each row's kept columns or else its number, its arm and gains, and any warnings."""
     import pandas as pd
 
     from optpolicy.tables.ids import ID
     from optpolicy.tables.reader import Reader
 
     layout = reading.format.model_copy(update=rule.reading.format.of_numbers)
-    needed = [*keep, *rule.sources]
+    terms = [*rule.terms, *(rule.learned_gain().terms if scores else ())]
+    needed = [*keep, *rule.sources_of(terms)]
     wanted = [*needed, "id"] if needed else None  # a table with none of the wanted ones is refused
     table = Reader.open(path, ColumnOptions(format=layout), wanted).table
     keep = keep or [name for name in table.names if name_key(name) == "id"]
-    if "arm" in map(name_key, keep):
-        raise InputError("The rule's answers go in the column 'arm', so that one cannot be kept.")
+    written = ["arm", *(f"gain_{spell(arm)}" for arm in rule.arms if scores)]
     for name in keep:
+        if name_key(name) in map(name_key, written):
+            raise InputError(f"The rule's answers go in a column {name!r}, so it cannot be kept.")
         if ID.fullmatch(name_key(name)):
             table.check_ids(name)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        arms = pd.Index(rule.arms)[rule.choices(rule.read(table))]
+        values = rule.read(table, terms)
+    answers = [pd.Index(rule.arms)[rule.choices(values)]]
+    answers += list(rule.gains(values).to_numpy().T) if scores else []
     kept = {table.name(name): table.text(name).array for name in keep}
-    rows = pd.DataFrame({**(kept or {"row": table.frame.index}), "arm": arms})
-    return rows, [*table.warnings, *(str(each.message) for each in caught)]
+    columns = (kept or {"row": table.frame.index}) | dict(zip(written, answers, strict=True))
+    return pd.DataFrame(columns), [*table.warnings, *(str(each.message) for each in caught)]

@@ -171,7 +171,7 @@ class _Parser:
         """Return the file's gain or else its score. A model that was not opened gives none."""
         if (gain := self.file.gain) is None:
             return rule.score if rule.score and _is_over(rule.score, rule.names) else None
-        if gain.constant is None and model is None:
+        if gain.model_sha256 and model is None:
             return None
         if not _is_over(score := self.read_score(gain, "gain", model), rule.names):
             raise self._mistake("gain", 'Its "arms" must be all the rule\'s but one, by name.')

@@ -22,7 +22,7 @@ class Points:
 
     def predict(self, features: FloatArray) -> FloatArray:
         """Add term by term, as SQL does, so that both round alike."""
-        total = np.tile(self.constant, (len(features), 1))
+        total = np.full((len(features), len(self.constant)), self.constant, float)
         for group in self.groups():
             total += sum(features[:, [term]] * self.slopes[term] for term in group)
         return total

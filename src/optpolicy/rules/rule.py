@@ -14,11 +14,12 @@ from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.user_files import user_path
 from optpolicy.rules.definition import Definition, columns_of
 from optpolicy.rules.document import from_document, position, to_document
+from optpolicy.rules.ensemble import Points
 from optpolicy.rules.file import read_rule, save_rule
 from optpolicy.rules.questions import Among, Question
 from optpolicy.rules.score import Picked, Score, Term
 from optpolicy.rules.sql import case_expression
-from optpolicy.rules.tree import Node, leaves_of, relabelled, reworded
+from optpolicy.rules.tree import Node, follow, leaves_of, questions_of, relabelled, reworded
 from optpolicy.tables.columns import Table
 from optpolicy.tables.format import TableFormat
 from optpolicy.tables.labels import fold, listing, spell
@@ -110,6 +111,21 @@ class Rule(Definition):
         """Who is in each leaf, in words, and the index of its arm."""
         return [(" and ".join(words) or "everyone", arm) for words, arm in leaves_of(self.tree)]
 
+    @property
+    def points(self) -> pd.DataFrame | None:
+        """The points for each term and arm of the scorecard that it asks, if it asks one.
+
+        The first row is everyone's, less the arm's hurdle. So a person is picked for the arm with
+        the most points, if they are above 0.
+        """
+        asked = next((each for each in questions_of(self.tree) if isinstance(each, Picked)), None)
+        if asked is None or not isinstance(model := asked.score.model, Points):
+            return None
+        used = [term for group in model.groups() for term in group]
+        rows = [np.subtract(model.constant, asked.hurdles), *(model.slopes[at] for at in used)]
+        words = ["everyone", *(asked.score.terms[at].describe() for at in used)]
+        return pd.DataFrame(np.array(rows), words, list(asked.score.arms))
+
     def predict(self, frame: pd.DataFrame) -> pd.Series:
         """Return the arm for each row of a frame that has the rule's columns."""
         choices = self.choices(self._values(frame, self.terms))
@@ -165,12 +181,12 @@ class Rule(Definition):
 
     def choices(self, values: pd.DataFrame) -> IntArray:
         """Return the index of each row's arm, given what `read` returns."""
-        return self.tree.predict(values)
+        return follow(self.tree, values, self.score.gains(values) if self.score else None)
 
     def leaf_of(self, values: pd.DataFrame) -> IntArray:
         """Return the index of each row's leaf, given what `read` returns."""
         numbers = count()
-        return relabelled(self.tree, lambda _: next(numbers)).predict(values)
+        return replace(self, tree=relabelled(self.tree, lambda _: next(numbers))).choices(values)
 
     def among(self, arms: Sequence[str], names: Sequence[str]) -> Self:
         """Return the same rule over a trial's `arms`, which must include those that it gives.

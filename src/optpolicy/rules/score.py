@@ -9,6 +9,7 @@ import pandas as pd
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.rules.ensemble import Ensemble, Points
 from optpolicy.rules.questions import Question
+from optpolicy.tables.labels import spell
 
 MAX_TERMS = 900  # the SQL then takes about a megabyte for each arm
 _ROWS = 2**16  # whose terms are in memory at a time
@@ -20,6 +21,10 @@ class Number:
 
     column: str
     fill: float
+
+    def describe(self) -> str:
+        """Return the term in words."""
+        return f"each unit of {self.column} ({spell(self.fill)} if missing)"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the term as a rule's file holds it."""
@@ -53,6 +58,13 @@ class Score:
     terms: tuple[Term, ...]
     model: Points | Ensemble | Estimators
 
+    @property
+    def kind(self) -> str:
+        """What a sentence calls it."""
+        if isinstance(self.model, Ensemble):
+            return f"model of {sum(map(len, self.model.trees)):,} trees"
+        return "scorecard" if isinstance(self.model, Points) else "score"
+
     def gains(self, values: pd.DataFrame) -> FloatArray:
         """Return the predicted gains [rows, arms]."""
         if not len(values):
@@ -76,14 +88,18 @@ class Picked:
 
     def holds(self, values: pd.DataFrame) -> BoolArray:
         """Return which rows answer yes."""
-        return picks(self.score.gains(values), self.hurdles) == self.arm
+        return self.holds_given(self.score.gains(values))
+
+    def holds_given(self, gains: FloatArray) -> BoolArray:
+        """Return the same from the score's gains, which several questions may share."""
+        return picks(gains, self.hurdles) == self.arm
 
     def describe(self, negated: bool = False) -> str:
         """Return the question, or its opposite, in words."""
         arm = f" for {self.score.arms[self.arm]}" if len(self.score.arms) > 1 else ""
         if negated:
-            return f"not picked{arm} by the learned score"
-        return f"picked{arm} by the learned score ({100 * self.share:.3g}% of people)"
+            return f"not picked{arm} by the learned {self.score.kind}"
+        return f"picked{arm} by the learned {self.score.kind} ({100 * self.share:.3g}% of people)"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the question as a rule's file holds it."""

@@ -16,8 +16,8 @@ import pandas as pd
 from optpolicy.common.errors import InputError
 from optpolicy.rules.definition import Definition
 from optpolicy.rules.dialects import Dialect, dialect_of
-from optpolicy.rules.questions import Among, Compare, IsMissing, Question
 from optpolicy.rules.ensemble import Ensemble, Points
+from optpolicy.rules.questions import Among, Compare, IsMissing, Question
 from optpolicy.rules.score import Number, Picked, Score, Term
 from optpolicy.rules.sql_cells import Cells, any_of, number_literal
 from optpolicy.rules.sql_sums import Sums
@@ -146,7 +146,9 @@ class _Writer:
 
     def _cut(self, index: int, cut: float) -> str:
         term = cast(Score, self.rule.score).terms[index]
-        return self._cells(term.column).cut(cut) if isinstance(term, Number) else number_literal(cut)
+        return (
+            self._cells(term.column).cut(cut) if isinstance(term, Number) else number_literal(cut)
+        )
 
     def _term(self, term: Term) -> str:
         if not isinstance(term, Number):

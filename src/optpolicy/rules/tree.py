@@ -8,7 +8,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from optpolicy.common.arrays import BoolArray, IntArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.rules.questions import Question
 from optpolicy.rules.score import Picked
 
@@ -106,6 +106,18 @@ Tree = Leaf | Branch[Question | Picked]
 def branch(conditions: Sequence[Asks], yes: Node, no: Node) -> Node:
     """Return the rule without a question that changes nothing."""
     return Branch(tuple(conditions), yes, no) if conditions and yes != no else yes
+
+
+def follow(tree: Tree, values: Any, gains: FloatArray | None) -> IntArray:
+    """Return what the tree's `predict` does, given the `gains` of the score that it asks."""
+    if isinstance(tree, Leaf) or gains is None:
+        return tree.predict(values)
+    answers = (
+        each.holds_given(gains) if isinstance(each, Picked) else each.holds(values)
+        for each in tree.conditions
+    )
+    sides = (follow(side, values, gains) for side in (tree.yes, tree.no))
+    return np.where(reduce(and_, answers), next(sides), next(sides))
 
 
 def questions_of(tree: Tree) -> Iterator[Question | Picked]:
