@@ -9,7 +9,8 @@ from pydantic import create_model
 import optpolicy
 from optpolicy.cli.flags import PER_TABLE, with_flags
 from optpolicy.cli.options import Json, show
-from optpolicy.live.settings import Closing, PriceSettings, RuleSettings
+from optpolicy.common.errors import InputError
+from optpolicy.live.settings import Closable, Closing, PriceSettings, RuleSettings
 
 app = typer.Typer(
     help="Run a real experiment until its best rule or price is known.", no_args_is_help=True
@@ -23,6 +24,7 @@ def _argument(metavar: str, description: str) -> Any:
 _File = Annotated[Path, _argument("FILE", "The experiment's SQLite file.")]
 _Units = Annotated[Path, _argument("UNITS", "A table with id and the covariates.")]
 _Rewards = Annotated[Path | None, _argument("[REWARDS]", "A table with id and outcomes.")]
+_Events = Annotated[Path | None, _argument("[EVENTS]", "A table with event, id and outcomes.")]
 _Copy = Annotated[Path, _argument("COPY", "A file that does not exist yet.")]
 _Contexts = Annotated[
     Path | None, typer.Option(help="Past covariates, which fix the cut points.", metavar="TABLE")
@@ -57,6 +59,16 @@ def record(
     """Add rewards, in any order and any number of times, and count the batches that are ready."""
     experiment = optpolicy.Experiment(file)
     print(experiment.record(rewards, amend=amend, **options), experiment.status(), sep="\n")
+
+
+@app.command()
+@with_flags(create_model("Streaming", __base__=Closable, **PER_TABLE))
+def record_events(file: _File, events: _Events = None, *, options: dict[str, Any]) -> None:
+    """Add events, such as orders, which add up for each unit until its batch is closed."""
+    if not (events or options):
+        raise InputError("Give a table of events, or a batch to close.")
+    experiment = optpolicy.Experiment(file)
+    print(experiment.record_events(events or (), **options), experiment.status(), sep="\n")
 
 
 @app.command()

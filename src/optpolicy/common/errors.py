@@ -8,6 +8,10 @@ class InputError(ValueError):
     """A mistake in the user's input. The message names the cause, and the cure where one exists."""
 
 
+class EmptyTableError(InputError):
+    """A table has no rows, which is no mistake in a poll for events."""
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """Return a sentence that offers the known name nearest to `name`, or nothing."""
     folded = {candidate.casefold(): candidate for candidate in known}

@@ -3,11 +3,14 @@
 import json
 import math
 from datetime import timedelta
+from typing import Any
 
 import numpy as np
 
 from optpolicy.common.errors import InputError
-from optpolicy.live.settings import Closing
+from optpolicy.common.validation import validate
+from optpolicy.live.layout import Layout
+from optpolicy.live.settings import Closable, Closing
 from optpolicy.live.store.batches import LoggedBatch, clock
 from optpolicy.live.store.log import Log
 from optpolicy.policies.base import Contexts
@@ -19,21 +22,27 @@ _LEAST_SHIFT = 0.1  # in a share of units; large batches would make any smaller 
 _FALSE_ALARMS = 1e-4  # for each batch, so that even a hundred batches seldom raise one
 
 
-def end_due_batch(log: Log, hours: float) -> LoggedBatch | None:
+def end_due_batch(log: Log, hours: float, *, compare: bool = True) -> LoggedBatch | None:
     """End the open batch if it is full or so many `hours` old, and otherwise return it."""
     batch, oldest = log.batches.open(), clock(timedelta(hours=hours))
     if batch and (batch.units == batch.capacity or batch.assigned_at <= oldest):
-        end_batch(log)
+        end_batch(log, compare=compare)
         return None
     return batch
 
 
-def end_batch(log: Log) -> None:
-    """End the open batch, if there is one."""
+def end_batch(log: Log, *, compare: bool = True) -> None:
+    """End the open batch, if there is one. To `compare` it with the earlier ones takes time."""
     if batch := log.batches.open():
-        units = log.units(batch.first_unit, batch.last_unit)
-        contexts = log.layout.grid.encode(log.covariates(units))
-        log.batches.update(batch.batch, open=False, shifted=shifted(log, batch, contexts))
+        log.batches.update(
+            batch.batch, open=False, shifted=shift_of(log, batch) if compare else None
+        )
+
+
+def shift_of(log: Log, batch: LoggedBatch) -> str | None:
+    """Return what `shifted` finds in a batch that is in the log."""
+    units = log.units(batch.first_unit, batch.last_unit)
+    return shifted(log, batch, log.layout.grid.encode(log.covariates(units)))
 
 
 def shifted(log: Log, batch: LoggedBatch, contexts: Contexts) -> str | None:
@@ -67,27 +76,39 @@ def close_batches(log: Log, closing: Closing) -> None:
     for number in closing.close:
         if number > log.batches.last:
             raise InputError(f"There is no batch {number}. `status` lists those that are waiting.")
-        _close(log, log.batches.numbered([number])[0], defaults)
+        close_batch(log, log.batches.numbered([number])[0], defaults)
     if closing.close_after is not None:
         for batch in log.batches.incomplete(clock(timedelta(days=closing.close_after))):
-            _close(log, batch, defaults)
+            close_batch(log, batch, defaults)
+
+
+def closing_of_events(layout: Layout, close: Any, close_after: float | None) -> Closing:
+    """Return the closing under which a unit with no event has a total of 0."""
+    asked = {"close": close, "close_after": close_after}
+    silence = dict(zip(layout.outcomes, layout.silence, strict=True))
+    closing = validate(Closable, asked, "The closing")
+    wanted = closing.close or closing.close_after is not None
+    return Closing(**dict(closing), default=silence if wanted else None)
 
 
 def write_off_stragglers(log: Log) -> None:
     """Close served batches at the worst case, if they miss very little and the next has ended.
 
     The clock is that of assignment, so that no later batch's outcomes decide what is written off.
+    Where outcomes are totals of events, silence is no loss, and nothing is written off.
     """
+    if log.events.exist:
+        return
     allowed = math.ceil(round(log.layout.tolerated * log.size, 6)) - log.counts.unknown
     for batch in log.batches.overtaken(log.counts.last):
         allowed -= batch.missing
         if allowed < 0 or not batch.served:
             return
-        _close(log, batch, [None] * len(log.layout.outcomes))
+        close_batch(log, batch, [None] * len(log.layout.outcomes))
 
 
-def _close(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> None:
-    """A default may take the place of the worst case, but of no other default."""
+def close_batch(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> None:
+    """Make a batch's outcomes final. A default may replace the worst case, but no other default."""
     for old, new in zip(batch.stand_ins, defaults, strict=False):
         if old not in (None, new):
             raise InputError(
@@ -98,6 +119,7 @@ def _close(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> None:
         end_batch(log)
     if batch.missing or batch.unknown:
         log.batches.update(batch.batch, defaults=json.dumps(defaults))
+        log.events.settle(batch)
         log.batches.count_missing([batch.batch])
 
 

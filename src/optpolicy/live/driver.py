@@ -24,7 +24,7 @@ from optpolicy.live.store.file import Store, created, parsed
 from optpolicy.live.store.log import Columns, Log, fixed_documents
 from optpolicy.live.store.migration import migrate, upgradable
 
-ACTIONS, ORDER = range(2)  # a batch's two random streams
+ACTIONS, ORDER, HOLDBACK = range(3)  # a batch's two random streams, and that after the stop
 # Outcomes that turn up after counting at their worst wait for a replay, which reads the whole log.
 # One for each such growth costs at most five times the counting itself.
 _GROWTH_BETWEEN_REPLAYS = 1.25

@@ -14,15 +14,24 @@ from optpolicy.common.errors import InputError
 from optpolicy.common.keywords import takes
 from optpolicy.common.user_files import refuse_overwriting, user_path, written
 from optpolicy.common.validation import validate
-from optpolicy.live.assigning import assign_unit, assign_units
-from optpolicy.live.batches import close_batches, end_batch, end_due_batch, write_off_stragglers
+from optpolicy.live.assigning import assign_units, serve_units
+from optpolicy.live.batches import (
+    close_batches,
+    closing_of_events,
+    end_batch,
+    end_due_batch,
+    write_off_stragglers,
+)
 from optpolicy.live.driver import Driver, create, opened
+from optpolicy.live.events.adding import EventReceipt, add_events
+from optpolicy.live.events.reading import events_of
 from optpolicy.live.exporting import export_log
 from optpolicy.live.kinds import first_documents, kind_of, open_past, settings_of
 from optpolicy.live.layout import Layout
 from optpolicy.live.recording import Receipt, record_outcomes
 from optpolicy.live.settings import Closing, PriceSettings, RuleSettings
-from optpolicy.live.standing import read_progress
+from optpolicy.live.single import read_unit
+from optpolicy.live.standing import read_status
 from optpolicy.live.store.file import back_up, transaction
 from optpolicy.tables.files import draft_csv
 from optpolicy.tables.options import ColumnOptions
@@ -37,7 +46,8 @@ class Experiment:
 
     The object holds nothing but the path. Each method is one transaction, so any number of objects
     and processes may share the file. A mistake raises `InputError` and changes nothing. A table is
-    a data frame or a file's path. docs/guide/live-experiments.md is the guide.
+    a data frame or a file's path, and is read before the transaction.
+    docs/guide/live-experiments.md is the guide.
 
     Parameters
     ----------
@@ -94,7 +104,7 @@ class Experiment:
         settings = settings_of(options)
         past = None if contexts is None else open_past(settings, contexts)
         documents = first_documents(settings, past)
-        _tell_warnings(past)
+        _tell(past.warnings if past else ())
         create(user_path(path).absolute(), kind_of(settings, documents.get), documents)
         return cls(path)
 
@@ -126,9 +136,10 @@ class Experiment:
         >>> test.assign(pd.DataFrame({"id": ["ada", "bob"]}))["probability"].tolist()
         [0.5, 0.5]
         """
-        reader = self._open(units, missing, format, lambda layout: layout.known.describe())
+        names = ["id", *self._layout.known.describe()]
+        reader = Reader.open(units, self._options(missing, format), names)
         assigned = self._produce(lambda driver: assign_units(driver, reader), out, units)
-        _tell_warnings(reader)
+        _tell(reader.warnings)
         if isinstance(units, pd.DataFrame):  # so that the result joins with the caller's frame
             ids = reader.table.column("id")
             return assigned.set_axis(ids.index).assign(id=ids.array)
@@ -152,7 +163,9 @@ class Experiment:
         True
         """
         with opened(self.path, write=True) as driver:
-            return assign_unit(driver, unit)
+            return serve_units(
+                driver, [read_unit(unit, driver.kind.layout.known, driver.settings)]
+            )[0]
 
     def end_batch(self) -> None:
         """End the open batch of `assign_one`, so that it can be counted.
@@ -215,7 +228,8 @@ class Experiment:
             raise InputError("Give a table of rewards, or a batch to close.")
         reader = None
         if rewards is not None:
-            reader = self._open(rewards, missing, format, lambda own: [*own.outcomes, own.action])
+            names = ["id", *self._layout.outcomes, self._layout.action]
+            reader = Reader.open(rewards, self._options(missing, format), names)
         with opened(self.path, write=True) as driver:
             receipt = record_outcomes(driver, reader, bool(amend)) if reader else Receipt()
             end_due_batch(driver.log, driver.settings.batch_hours)
@@ -223,7 +237,49 @@ class Experiment:
                 close_batches(driver.log, closing)
             write_off_stragglers(driver.log)
             driver.count_ready_batches()
-        _tell_warnings(reader)
+        _tell(reader.warnings if reader else ())
+        return receipt
+
+    def record_events(
+        self,
+        events: Source | Sequence[Mapping[str, Any]] = (),
+        *,
+        close: int | Sequence[int] = (),
+        close_after: float | None = None,
+        missing: Missing = (),
+        format: Mapping[str, Any] | None = None,
+    ) -> EventReceipt:
+        """Add events to their units' totals, close batches, and count those that are then ready.
+
+        Closing makes a total the unit's outcome, within its range. With no event the total is 0.
+
+        Parameters
+        ----------
+        events
+            A table, or a list of mappings, which may be empty. It has `event` (a key that makes a
+            repeat harmless), `id`, and outcomes or the `action` or `price` that was really served.
+        close, close_after, missing, format
+            As for `record`.
+
+        Examples
+        --------
+        >>> test = Experiment.new("orders.db", actions=["a", "b"], reward_range=(0, 50), epsilon=1)
+        >>> action = test.assign_one({"id": "ada"})
+        >>> orders = pd.DataFrame({"event": ["o1", "o2", "o2"], "id": "ada", "reward": 20})
+        >>> print(test.record_events(orders, close=1))
+        New events: 2. Sent before: 1.
+        >>> test.export()["reward"].tolist()
+        [40.0]
+        """
+        closing = closing_of_events(self._layout, close, close_after)
+        taken, ignored, warnings = events_of(events, self._layout, self._options(missing, format))
+        _tell(warnings)
+        with opened(self.path, write=True) as driver:
+            receipt = add_events(driver, taken, ignored)
+            end_due_batch(driver.log, driver.settings.batch_hours)
+            if closing.default:
+                close_batches(driver.log, closing)
+            driver.count_ready_batches()
         return receipt
 
     def status(self, *, report: File | None = None) -> Any:
@@ -243,13 +299,10 @@ class Experiment:
         Running: there is no answer until a batch is counted.
         0 of 0 assigned units are counted.
         """
-        with opened(self.path) as driver:
-            learner = driver.resume()
-            progress = read_progress(driver, learner)
-        status = driver.kind.status(learner, progress)
+        status, page = read_status(self.path)
         if report is not None:
             with _output(report, ".html", [self.path]) as draft:
-                draft.write_text(driver.kind.report(learner, status), encoding="utf-8")
+                draft.write_text(page(), encoding="utf-8")
         return status
 
     def export(self, *, out: File | None = None) -> pd.DataFrame:
@@ -285,19 +338,18 @@ class Experiment:
         """
         back_up(self.path, user_path(path).absolute())
 
-    def _open(
-        self,
-        source: Source,
-        missing: Missing,
-        form: Mapping[str, Any] | None,
-        wanted: Callable[[Layout], Iterable[str]],
-    ) -> Reader:
-        """Read a table outside any transaction, so that other commands need not wait for it."""
+    def _fixed(self) -> Driver:
+        """Return a driver for its settings and its kind, which are alike in every format."""
+        with transaction(self.path) as store:
+            return Driver(store)
+
+    @property
+    def _layout(self) -> Layout:
+        return self._fixed().kind.layout
+
+    def _options(self, missing: Missing, form: Mapping[str, Any] | None) -> ColumnOptions:
         own = validate(ColumnOptions, {"missing": missing, "format": form or {}}, "The option")
-        with transaction(self.path) as store:  # the settings are alike in every format
-            driver = Driver(store)
-        options, names = driver.settings.adding(own), ["id", *wanted(driver.kind.layout)]
-        return Reader.open(source, options, names)
+        return self._fixed().settings.adding(own)
 
     def _produce(
         self, make: Callable[[Driver], pd.DataFrame], out: File | None, units: Source | None = None
@@ -315,9 +367,9 @@ class Experiment:
         return frame
 
 
-def _tell_warnings(reader: Reader | None) -> None:
+def _tell(warnings: Iterable[str]) -> None:
     """Log what a table gathered to standard error. Unlike `warnings.warn`, this cannot fail."""
-    for warning in reader.warnings if reader else ():
+    for warning in warnings:
         logging.getLogger("optpolicy").warning("Warning: %s", warning)
 
 

@@ -1,5 +1,7 @@
 """Read ids, covariates and rewards from a user's table."""
 
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -8,14 +10,17 @@ from optpolicy.common.errors import InputError
 from optpolicy.live.layout import Layout
 from optpolicy.live.settings import MAX_COVARIATES, RESERVED, RuleSettings, logged_columns
 from optpolicy.policies.rare import MOST_LEVELS, pooled, pooling_notes, rare_labels
+from optpolicy.rules.document import position
 from optpolicy.tables.columns import Table
 from optpolicy.tables.labels import ERROR_CELL, MISSING_WORDS, fold, name_key
 from optpolicy.tables.options import EVERY_COLUMN
 from optpolicy.tables.reader import Reader
+from optpolicy.tables.synonyms import synonyms, unpadded
 
 MAX_ID_LENGTH = 200  # room for an e-mail address or a hash; a longer cell is some other text
 CONTROL = r"[\x00-\x1f]"
-_EXPORTED = ("probability:", "covariate:", "amended from:", "amended at:")
+HALF_A_CENT = 0.00501  # by which a price may have been rounded for the customer
+_EXPORTED = ("probability:", "total:", "covariate:", "amended from:", "amended at:")
 _ROWS_SHOWN = 10
 
 
@@ -33,18 +38,35 @@ def refuse(table: Table, *faults: tuple[BoolArray, str]) -> None:
         raise InputError("\n  ".join([f"Nothing was taken from {table.source}.", *lines]))
 
 
-def read_ids(table: Table) -> pd.Series:
-    """Return the ids as they are typed, indexed by position."""
-    table.check_ids("id")
-    ids = table.text("id").astype(str).reset_index(drop=True)
-    refuse(
-        table,
-        ((ids == "").to_numpy(), "The id is empty"),
-        ((ids.str.len() > MAX_ID_LENGTH).to_numpy(), f"The id is over {MAX_ID_LENGTH} characters"),
-        (ids.str.contains(CONTROL).to_numpy(), "The id has a line break or control code"),
-        (ids.str.fullmatch(ERROR_CELL.pattern).to_numpy(), "The id is a spreadsheet's error"),
-    )
+def read_ids(table: Table, name: str = "id") -> pd.Series:
+    """Return the ids, or another column of keys, as they are typed and indexed by position."""
+    table.check_ids(name)
+    ids = table.text(name).astype(str).reset_index(drop=True)
+    faults = {
+        "is empty": ids == "",
+        f"is over {MAX_ID_LENGTH} characters": ids.str.len() > MAX_ID_LENGTH,
+        "has a line break or control code": ids.str.contains(CONTROL),
+        "is a spreadsheet's error": ids.str.fullmatch(ERROR_CELL.pattern),
+    }
+    refuse(table, *((rows.to_numpy(), f"The {name} {fault}") for fault, rows in faults.items()))
     return ids
+
+
+def read_actions(reader: Reader, layout: Layout) -> FloatArray:
+    """Return the prices that a table states, or the actions as `stated_action` reads them."""
+    if layout.labels is None:
+        return reader.measurements(layout.action).to_numpy()
+    cells, codes = reader.table.text(layout.action), reader.options.missing_codes(layout.action)
+    named = {cell: stated_action(cell, layout.labels, codes) for cell in cells.unique()}
+    return cells.map(named).to_numpy(float)
+
+
+def stated_action(cell: str, labels: Sequence[str], missing: Iterable[str]) -> int | None:
+    """Return the position of the action that a cell names, −1 for none, and None if it is blank."""
+    for spelling in (cell, synonyms(labels).get(unpadded(fold(cell)), "")):
+        if (found := position(spelling, labels)) is not None:
+            return found
+    return None if fold(cell) in {"", *MISSING_WORDS, *map(fold, missing)} else -1
 
 
 def read_past(reader: Reader, settings: RuleSettings) -> pd.DataFrame:

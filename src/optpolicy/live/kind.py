@@ -34,6 +34,9 @@ class Kind(Hashable, Protocol):
     def actions(self, proposal: Any, drawn: IntArray) -> NDArray[Any]:
         """Return what the log keeps for these columns of a proposal's probabilities."""
 
+    def answer(self, learner: Any) -> Callable[[Contexts], NDArray[Any]] | None:
+        """Return the recommendation, if any, as a map from contexts to what the log keeps."""
+
     def status(self, learner: Any, progress: Progress) -> Progress:
         """Return `progress` as a subclass that adds the learner's answer."""
 

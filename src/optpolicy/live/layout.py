@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError, suggestion
 from optpolicy.policies.grid import Grid
 from optpolicy.tables.labels import listing, name_key, spell
@@ -33,6 +36,20 @@ class Layout:
     def known(self) -> Grid:
         """All the covariates that come with a unit, those of `grid` first."""
         return Grid(self.grid.covariates + self.adjust.covariates)
+
+    @property
+    def silence(self) -> list[Any]:
+        """The outcomes of a unit that has no events."""
+        return self.capped(np.zeros(len(self.outcomes))).tolist()
+
+    def bins(self, rows: Sequence[Sequence[Any]]) -> IntArray:
+        """Return the bins in `grid` of a few units, from their values of the `known` covariates."""
+        own = list(enumerate(self.grid.covariates))
+        return np.array([[each.bin(row[k]) for k, each in own] for row in rows], np.int32)
+
+    def capped(self, totals: Any) -> FloatArray:
+        """Return totals [units, outcomes], each at the end of its range if it lies beyond."""
+        return np.clip(np.asarray(totals, float), *np.transpose(list(self.outcomes.values())))
 
     def outcome_named(self, name: str) -> str:
         """Return the experiment's own spelling of an outcome."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from optpolicy.common.results import Result
+from optpolicy.live.events.tally import EventSummary
 from optpolicy.tables.labels import harmless
 
 _BATCHES_SHOWN = 10
@@ -30,6 +31,18 @@ class Look(Result):
     certified_epsilon: float
 
 
+class Serving(Result):
+    """The terms on which the service last ran, and the units that got the `deployed` answer.
+
+    It is `closing` batches once an event has given a reward.
+    """
+
+    close_after: float
+    holdback: float
+    closing: bool
+    deployed: int
+
+
 class Progress(Result):
     """What the status of every kind of experiment has. A kind adds its answer in a subclass.
 
@@ -45,6 +58,8 @@ class Progress(Result):
         The units that are counted, and the units and batches that are assigned.
     defaulted, unknown, amended
         The units for whose outcome a default stands, or the worst case, or a correction.
+    events, service
+        What became of the events, and how the experiment is served. Each is None if it is unused.
     waiting
         The batches that are not counted yet.
     history
@@ -63,6 +78,8 @@ class Progress(Result):
     defaulted: int
     unknown: int
     amended: int
+    events: EventSummary | None = None
+    service: Serving | None = None
     waiting: list[Waiting]
     history: list[Look]
     warnings: list[str]
@@ -90,24 +107,44 @@ class Progress(Result):
             yield f"Units with an unknown outcome, which counts at its worst: {self.unknown:,}."
         if self.amended:
             yield f"Units with an amended outcome: {self.amended:,}."
+        yield from self.traffic()
         yield from self._waits()
+
+    def traffic(self) -> Iterator[str]:
+        """Yield what came in as events, and what the service gives out after the stop."""
+        if self.events:
+            yield str(self.events)
+        if self.service and not self.service.closing:
+            yield "The service closes no batch until an event has given a reward."
+        if self.service and (self.stopped or self.service.deployed):
+            yield (
+                f"While the stop holds, the service gives new units the certified answer "
+                f"({self.service.deployed:,} so far), and holds back "
+                f"{100 * self.service.holdback:.12g}% of them for the experiment."
+            )
 
     def _waits(self) -> Iterator[str]:
         for each in self.waiting[:_BATCHES_SHOWN]:
             start = f"Batch {each.batch} ({each.assigned_at[:10]}) is"
             if each.open:
                 yield f"{start} open, and cannot be counted until it ends (see `end-batch`)."
+            elif each.missing and self.events:
+                yield f"{start} taking events for its {each.units:,} units, until it is closed."
             elif each.missing:
                 yield f"{start} waiting for {each.missing:,} of its {each.units:,} units' outcomes."
             else:
                 yield f"{start} complete, and waiting for batch {self.waiting[0].batch}."
         if len(self.waiting) > _BATCHES_SHOWN:
             yield f"{len(self.waiting) - _BATCHES_SHOWN:,} more batches are waiting."
-        if self.waiting and not self.waiting[0].open:
-            yield (
-                "Once no more of its outcomes can come, close a batch: "
-                f"record --close {self.waiting[0].batch} --default VALUE"
+        if self.waiting and self.service and self.service.closing:
+            days = self.service.close_after
+            yield f"The service closes a batch {days:g} days after its last unit."
+        elif self.waiting and not self.waiting[0].open:
+            command = (
+                "record-events --close {}" if self.events else "record --close {} --default VALUE"
             )
+            advice = command.format(self.waiting[0].batch)
+            yield f"Once no more of its outcomes can come, close a batch: {advice}"
 
 
 def rounded_up(bound: float) -> str:

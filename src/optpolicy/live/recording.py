@@ -8,21 +8,24 @@ import pandas as pd
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.live.driver import Driver
 from optpolicy.live.ids import logged_ids
-from optpolicy.live.inputs import read_ids, read_outcomes, refuse, strange_columns
-from optpolicy.live.layout import Layout
+from optpolicy.live.inputs import (
+    HALF_A_CENT,
+    read_actions,
+    read_ids,
+    read_outcomes,
+    refuse,
+    strange_columns,
+)
 from optpolicy.live.store.batches import ROUNDING
 from optpolicy.live.store.log import Log
-from optpolicy.rules.document import position
-from optpolicy.tables.labels import MISSING_WORDS, fold, listing, name_key
+from optpolicy.tables.labels import listing, name_key
 from optpolicy.tables.reader import Reader
-from optpolicy.tables.synonyms import synonyms, unpadded
 
 _MANGLED = " (a spreadsheet rewrites ids such as 007 or 1e5 unless the column is imported as text)"
 _CONTRADICTED = (
     "The {0} is not the one assigned (check the ids; if they are right, remove the column {0!r}, "
     "and each outcome counts for what was assigned)"
 )
-_HALF_A_CENT = 0.00501  # by which a price may have been rounded for the customer
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,9 @@ class Receipt:
 
     `recorded` rows hold a new outcome, `amended` ones a correction, and `repeated` ones only what
     was known. `empty` rows hold no outcome yet. `late` ones came after their batch was closed: they
-    are kept, and the default counts in their place. The columns `ignored` were not read, and
-    `withdrawn` says that the amendments undid a stop. `str` gives the counts in words.
+    are kept, and the default counts in their place. `deployed` ones are of people who got the
+    certified answer from the service. The columns `ignored` were not read, and `withdrawn` says
+    that the amendments undid a stop. `str` gives the counts in words.
 
     Examples
     --------
@@ -45,6 +49,7 @@ class Receipt:
     empty: int = 0
     late: int = 0
     amended: int = 0
+    deployed: int = 0
     ignored: tuple[str, ...] = ()
     withdrawn: bool = False
 
@@ -54,6 +59,7 @@ class Receipt:
             "recorded before": self.repeated,
             "with no reward yet": self.empty,
             "too late for a closed batch, kept but not counted": self.late,
+            "of people who were served after the stop, and skipped": self.deployed,
         }
         others = [f" Rows {fate}: {count:,}." for fate, count in fates.items() if count]
         withdrawal = " The stop no longer holds, and is withdrawn." * self.withdrawn
@@ -74,8 +80,10 @@ def record_outcomes(driver: Driver, reader: Reader, amend: bool) -> Receipt:
     rows = rows.reindex(ids.index)
     timely, defaults = rows[columns].to_numpy(), log.defaults(rows).to_numpy()
     known, counted = _either(timely, rows[late_columns].to_numpy()), _either(timely, defaults)
-    conflicts = _differ(given, known)
-    _check(log, reader, rows, ids, given, conflicts & (not amend))
+    so_far = _either(known, log.layout.capped(log.totals(rows["unit"])))
+    deployed = ids.isin(log.deployed.actions(ids[rows["unit"].isna()])).to_numpy()
+    given, conflicts = np.where(deployed[:, None], np.nan, given), _differ(given, so_far)
+    _check(log, reader, rows, ids[~deployed], given, conflicts & (not amend))
     first = _first_mentions(rows["unit"], given)
     amended = first & (conflicts | _differ(given, counted)) & amend
     new = first & np.isnan(known) & ~amended
@@ -83,7 +91,7 @@ def record_outcomes(driver: Driver, reader: Reader, amend: bool) -> Receipt:
     # Asked before the log changes, so that a rebuilt learner chooses as it first did.
     revising = bool((rows["batch"][amended.any(axis=1)] <= log.counts.last).any())
     was_stopped = revising and driver.stopped(driver.resume())
-    _keep_amendments(log, rows["unit"], amended, np.where(conflicts, known, counted), given)
+    _keep_amendments(log, rows["unit"], amended, np.where(conflicts, so_far, counted), given)
     counting, set_aside = new & ~late | amended, np.where(late, given, np.nan)
     for k, column in enumerate(columns):
         log.fill(column, rows["unit"], given[:, k], counting[:, k])
@@ -91,8 +99,9 @@ def record_outcomes(driver: Driver, reader: Reader, amend: bool) -> Receipt:
     log.batches.count_missing(rows["batch"][(new | amended).any(axis=1)].unique())
     if ignored := strange_columns(reader.table, log.layout):
         reader.table.warn(f"Not recorded, as `new` declared no such outcome: {listing(ignored)}.")
+    fates = {"amended": amended, "recorded": counting, "late": late, "repeated": ~np.isnan(given)}
     return Receipt(
-        **_rows_by_fate(amended=amended, recorded=counting, late=late, repeated=~np.isnan(given)),
+        **_rows_by_fate(**fates, deployed=deployed[:, None]),
         ignored=tuple(ignored),
         withdrawn=revising and driver.revise(was_stopped),
     )
@@ -113,12 +122,13 @@ def _check(
     given: FloatArray,
     conflicts: BoolArray,
 ) -> None:
-    unknown = rows["unit"].isna().to_numpy()
-    numeric = ids[unknown].str.fullmatch(r"[\d.,eE+-]+").any()
+    unknown = rows["unit"].isna().to_numpy() & rows.index.isin(ids.index)
+    numeric = ids[rows.index[unknown]].str.fullmatch(r"[\d.,eE+-]+").any()
     faults = [(unknown, "The id was never assigned" + _MANGLED * bool(numeric))]
     if log.layout.action in map(name_key, reader.table.names):
         fault = _CONTRADICTED.format(log.layout.action)
-        faults.append((_contradicted(reader, log.layout, rows["action"]) & ~unknown, fault))
+        apart = np.abs(read_actions(reader, log.layout) - rows["action"].to_numpy(float))
+        faults.append((apart > HALF_A_CENT, fault))
     by_unit = pd.DataFrame(given).groupby(rows["unit"].fillna(0))
     clashes = _differ(by_unit.transform("min").to_numpy(), by_unit.transform("max").to_numpy())
     clashes[unknown] = False
@@ -136,23 +146,6 @@ def _check(
             (clashes[:, k], f"The id is listed again with a conflicting {what}"),
         ]
     refuse(reader.table, *faults)
-
-
-def _contradicted(reader: Reader, layout: Layout, logged: pd.Series) -> BoolArray:
-    """Return the rows that name another action or price than the log does."""
-    if layout.labels is None:
-        stated = reader.measurements(layout.action).to_numpy()
-        return np.abs(stated - logged.to_numpy(float)) > _HALF_A_CENT
-    stated = reader.table.text(layout.action)
-    blank = {"", *MISSING_WORDS, *map(fold, reader.options.missing_codes(layout.action))}
-    meant = synonyms(layout.labels)
-    named = {}
-    for cell in stated.unique():
-        found = position(cell, layout.labels)
-        if found is None:
-            found = position(meant.get(unpadded(fold(cell)), ""), layout.labels)
-        named[cell] = found if found is not None else np.nan if fold(cell) in blank else -1
-    return np.abs(stated.map(named).to_numpy(float) - logged.to_numpy(float)) > 0
 
 
 def _keep_amendments(

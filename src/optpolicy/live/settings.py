@@ -190,11 +190,8 @@ class PriceSettings(Question, Common):
     """The question that a price test asks. `epsilon` is a share of the best profit."""
 
 
-class Closing(Strict):
-    """Batches that are to wait no longer, and what stands for the outcomes that they miss.
-
-    `default` is by outcome, with None for the worst case.
-    """
+class Closable(Strict):
+    """Batches that are to wait no longer."""
 
     close: Annotated[
         list[Annotated[int, Field(ge=1, lt=2**63)]],
@@ -204,6 +201,14 @@ class Closing(Strict):
     close_after: Annotated[
         float | None, Flag("Wait no longer for batches whose last unit is this old.", "DAYS")
     ] = Field(default=None, ge=0, le=_CENTURY)
+
+
+class Closing(Closable):
+    """Those batches, and what stands for the outcomes that they miss.
+
+    `default` is by outcome, with None for the worst case.
+    """
+
     default: Annotated[
         dict[Name, Annotated[Number | None, BeforeValidator(_unless_worst)]] | None,
         BeforeValidator(_by_outcome),

@@ -18,17 +18,20 @@ from optpolicy.tables.labels import ERROR_CELL, name_key, spell
 from optpolicy.tables.options import ColumnOptions
 from optpolicy.tables.reader import Reader
 
+Unit = tuple[str, list[Any]]
+"""An id, and its values of the covariates."""
+
 _PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _LABELS_KEPT = 10_000  # a few megabytes
 
 
-def read_unit(unit: Any, grid: Grid, options: ColumnOptions) -> tuple[str, list[Any]]:
+def read_unit(unit: Any, grid: Grid, options: ColumnOptions) -> Unit:
     """Return the unit's id, and its value of each covariate."""
     if not isinstance(unit, Mapping | pd.Series):
         raise InputError("Give one unit as a dictionary of its id and covariates.")
     values = []
     for each in grid.covariates:
-        value, codes = _cell(unit, each.name), tuple(options.missing_codes(each.name))
+        value, codes = cell_of(unit, each.name), tuple(options.missing_codes(each.name))
         if (
             isinstance(each, Numeric)
             and _is_plain(value)
@@ -37,26 +40,29 @@ def read_unit(unit: Any, grid: Grid, options: ColumnOptions) -> tuple[str, list[
             values.append(float(str(value)))
         else:
             values.append(_as_in_a_table(each, value, codes))
-    return _id(_cell(unit, "id")), values
+    return read_id(cell_of(unit, "id")), values
 
 
-def _cell(unit: Any, name: str) -> Hashable:
+def cell_of(unit: Any, name: str, what: str = "unit") -> Hashable:
+    """Return one value of a mapping, whose keys are matched as the names of columns are."""
     keys = [name] if name in unit else [k for k in dict(unit) if name_key(k) == name_key(name)]
     if len(keys) != 1:
         hint = suggestion(name, list(map(str, dict(unit))))
-        raise InputError(f"The unit needs one {name!r}, which is None if it is missing.{hint}")
+        blank = ", which is None (in JSON, null) if it is missing" * (name not in ("id", "event"))
+        raise InputError(f"The {what} needs one {name!r}{blank}.{hint}")
     if not pd.api.types.is_scalar(value := unit[keys[0]]) and not isinstance(value, UUID):
-        raise InputError(f"The unit's {name!r} must be one number or text.")
+        raise InputError(f"The {what}'s {name!r} must be one number or text.")
     return None if pd.isna(value) else value
 
 
-def _id(value: Hashable) -> str:
+def read_id(value: Hashable, name: str = "id") -> str:
+    """Return an id, or another key, as text."""
     if is_rounded(value):
-        raise InputError(f"The id {value} is {ROUNDED_ADVICE}")
+        raise InputError(f"The {name} {value} is {ROUNDED_ADVICE}")
     text = "" if value is None else value.strip() if isinstance(value, str) else spell(value)
     if not 0 < len(text) <= MAX_ID_LENGTH or re.search(CONTROL, text) or ERROR_CELL.fullmatch(text):
         raise InputError(
-            f"An id has 1 to {MAX_ID_LENGTH} characters, no control code and no cell error "
+            f"An {name} has 1 to {MAX_ID_LENGTH} characters, no control code and no cell error "
             f"(got {text[:40]!r})."
         )
     return text

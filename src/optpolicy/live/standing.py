@@ -1,19 +1,32 @@
 """Read from the log how far an experiment has come, and which of its assumptions look doubtful."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 from optpolicy.bandits.resumable import Resumable
-from optpolicy.live.driver import Driver
-from optpolicy.live.progress import Look, Progress, Waiting
+from optpolicy.live.driver import Driver, opened
+from optpolicy.live.events.tally import EventTally, event_warnings
+from optpolicy.live.progress import Look, Progress, Serving, Waiting
 from optpolicy.live.store.log import Log
 from optpolicy.tables.labels import spell
 
 _LOOKS_KEPT = 200  # as many as a figure can show apart
 
 
+def read_status(path: Path) -> tuple[Progress, Callable[[], str]]:
+    """Return the status of a store, and what makes its page."""
+    with opened(path) as driver:
+        learner = driver.resume()
+        progress = read_progress(driver, learner)
+    status = driver.kind.status(learner, progress)
+    return status, lambda: driver.kind.report(learner, status)
+
+
 def read_progress(driver: Driver, learner: Resumable) -> Progress:
     """Return the certificate, and what waits to be counted."""
     log, settings = driver.log, driver.settings
+    tally, terms = EventTally.read(log), log.read("service", {})
+    events, serving = tally.summary(), {"closing": tally.rewarded, "deployed": log.deployed.size}
     return Progress(
         stopped=driver.stopped(learner),
         samples=log.counts.samples,
@@ -25,6 +38,8 @@ def read_progress(driver: Driver, learner: Resumable) -> Progress:
         defaulted=sum(batch.defaulted for batch in log.batches.defaulted()),
         unknown=log.counts.unknown,
         amended=log.amended()[0],
+        events=events,
+        service=Serving.model_validate(terms | serving) if terms else None,
         waiting=[
             Waiting.model_validate(batch, from_attributes=True)
             for batch in log.batches.after(log.counts.last)
@@ -38,6 +53,7 @@ def read_progress(driver: Driver, learner: Resumable) -> Progress:
             *_revisions(log),
             *_shifts(log),
             *_closings(log),
+            *(event_warnings(log, events) if events else ()),
         ],
     )
 

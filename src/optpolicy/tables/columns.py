@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.common.errors import InputError
+from optpolicy.common.errors import EmptyTableError, InputError
 from optpolicy.tables import ids, numerals, units
 from optpolicy.tables.format import TableFormat
 from optpolicy.tables.header import Header
@@ -58,7 +58,7 @@ class Table:
         self._loaded = {spell(name): position for position, name in enumerate(frame.columns)}
         check_rows(len(frame), source)
         if not len(frame):
-            raise InputError(f"There are no rows in {source}.{self.header.advice}")
+            raise EmptyTableError(f"There are no rows in {source}.{self.header.advice}")
 
     @property
     def names(self) -> list[str]:

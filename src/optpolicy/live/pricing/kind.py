@@ -1,5 +1,8 @@
 """The price test as a kind of live experiment."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
@@ -43,8 +46,19 @@ class PriceTest:
         """Return the prices that were drawn."""
         return proposal.prices[drawn]
 
+    def answer(self, learner: LadderLearner) -> Callable[[Contexts], FloatArray]:
+        """Return the map to each segment's recommended price."""
+        price = learner.recommend()
+        return partial(
+            _charged, np.array([*price.values()] if isinstance(price, dict) else [price])
+        )
+
     def report(self, learner: LadderLearner, status: PriceStatus) -> str:
         """Return the status as an HTML page, with the curves of demand and profit."""
         from optpolicy.live.pricing.report import render  # matplotlib is slow to import
 
         return render(status, learner)
+
+
+def _charged(prices: FloatArray, contexts: Contexts) -> FloatArray:
+    return prices[contexts[:, 0]]

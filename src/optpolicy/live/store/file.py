@@ -4,7 +4,7 @@ import json
 import os
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -155,28 +155,57 @@ def transaction(path: Path, *, write: bool = False) -> Iterator[Store]:
     Writers take the lock before they read, so that two of them run one after the other. Through
     the write-ahead log, a reader keeps the state that it began with, and holds up no writer.
     """
-    if not os.path.lexists(path):
-        raise InputError(f"There is no experiment {path}. Start one with `experiment new`.")
-    address = f"{path.absolute().as_uri()}?{'immutable=1' if _is_frozen(path) else 'mode=rw'}"
-    with (
-        _explained(path),
-        closing(
-            sqlite3.connect(address, PATIENCE_SECONDS, uri=True, isolation_level=None)
-        ) as store,
-    ):
-        store.execute(f"PRAGMA synchronous = {SYNCHRONOUS}")
-        store.execute("PRAGMA cache_size = -262144")  # KiB, so that the index of ids fits
-        (journal,) = store.execute("PRAGMA journal_mode").fetchone()
-        store.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-        _check_format(store, path)
-        yield store
-        store.execute("COMMIT")
+    with connected(path) as store:
+        journal = first_cell(store, "PRAGMA journal_mode")
+        with begun(store, path, write=write):
+            yield store
     if write and journal != "wal":  # an earlier release's store, once no one else is using it
         with (
             suppress(sqlite3.OperationalError),
-            closing(sqlite3.connect(address, timeout=0, uri=True)) as store,
+            closing(sqlite3.connect(_address(path), timeout=0, uri=True)) as store,
         ):
             store.execute(_WRITE_AHEAD)
+
+
+@contextmanager
+def connected(path: Path, patience: float | None = None) -> Iterator[Store]:
+    """Yield a connection, which waits so many seconds for another writer."""
+    if not os.path.lexists(path):
+        raise InputError(f"There is no experiment {path}. Start one with `experiment new`.")
+    options: Any = {"uri": True, "isolation_level": None, "check_same_thread": False}
+    with (
+        _explained(path),
+        closing(sqlite3.connect(_address(path), patience or PATIENCE_SECONDS, **options)) as store,
+    ):
+        store.execute(f"PRAGMA synchronous = {SYNCHRONOUS}")
+        store.execute("PRAGMA cache_size = -262144")  # KiB, so that the index of ids fits
+        yield store
+
+
+@contextmanager
+def begun(store: Store, path: Path, *, write: bool) -> Iterator[None]:
+    """Make the block one transaction of a connection."""
+    with _explained(path), store:
+        store.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        _check_format(store, path)
+        yield
+
+
+@contextmanager
+def undoable(store: Store) -> Iterator[None]:
+    """Undo the block if it meets a user's mistake, and keep the rest of the transaction."""
+    store.execute("SAVEPOINT part")
+    try:
+        yield
+    except InputError:
+        store.execute("ROLLBACK TO part")
+        store.execute("RELEASE part")
+        raise
+    store.execute("RELEASE part")
+
+
+def _address(path: Path) -> str:
+    return f"{path.absolute().as_uri()}?{'immutable=1' if _is_frozen(path) else 'mode=rw'}"
 
 
 def _is_frozen(path: Path) -> bool:
@@ -189,6 +218,18 @@ def _is_frozen(path: Path) -> bool:
 def first_cell(store: Store, query: str, *values: Any) -> Any:
     """Return the first cell of a query's answer, or None."""
     return (store.execute(query, values).fetchone() or [None])[0]
+
+
+def matching(
+    store: Store, table: str, key: str, wanted: Iterable[Any], columns: Iterable[str]
+) -> list[Any]:
+    """Return the `key` and these columns of the rows whose key is wanted."""
+    names = ", ".join(f"{table}.{each}" for each in (key, *columns))
+    query = (
+        f"SELECT {names} FROM json_each(?) AS wanted "
+        f"CROSS JOIN {table} ON {table}.{key} = wanted.value"
+    )
+    return store.execute(query, [json.dumps(list(wanted))]).fetchall()
 
 
 def parsed(name: str, text: Any) -> Any:

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,9 @@ from optpolicy.live.layout import Layout
 from optpolicy.live.store import batches
 from optpolicy.live.store.batches import Batches, clock
 from optpolicy.live.store.counts import Counts
-from optpolicy.live.store.file import Store, first_cell, parsed
+from optpolicy.live.store.deployed import Deployed
+from optpolicy.live.store.events import Events
+from optpolicy.live.store.file import Store, first_cell, matching, parsed
 from optpolicy.policies.covariates import Numeric
 
 _ROWS_AT_ONCE = 50_000  # as tuples, rows take ten times the memory of a frame
@@ -46,6 +48,17 @@ class Columns:
         return [*self.probabilities, *self.covariates, *self.adjust]
 
 
+class LoggedUnit(NamedTuple):
+    """A row of the table of units. An outcome is None until it is final."""
+
+    unit: int
+    batch: int
+    action: Any
+    outcomes: Sequence[float | None]
+    probabilities: Sequence[float]
+    covariates: Sequence[Any]
+
+
 def fixed_documents(store: Store) -> list[tuple[str, str]]:
     """Return the names and texts of the documents that fix the layout, in a store of any format."""
     query = "SELECT * FROM documents WHERE name IN ('settings', 'grid', 'adjust')"
@@ -58,11 +71,12 @@ class Log:
     def __init__(self, store: Store, layout: Layout) -> None:
         self._store, self.layout, self.columns = store, layout, Columns.of(layout)
         self.batches, self.counts = Batches(store, self.columns.outcomes), Counts(store)
+        self.events, self.deployed = Events(store, layout, self.columns.outcomes), Deployed(store)
 
-    def read(self, name: str) -> Any:
-        """Return a JSON document."""
-        query = "SELECT value FROM documents WHERE name = ?"
-        return parsed(name, first_cell(self._store, query, name))
+    def read(self, name: str, default: Any = None) -> Any:
+        """Return a JSON document. One that need not exist has a `default`."""
+        text = first_cell(self._store, "SELECT value FROM documents WHERE name = ?", name)
+        return default if text is None and default is not None else parsed(name, text)
 
     def write(self, name: str, document: Any) -> None:
         """Store a JSON document."""
@@ -73,9 +87,28 @@ class Log:
         """The number of units."""
         return first_cell(self._store, "SELECT max(unit) FROM units") or 0
 
-    def action_of(self, id_: str) -> Any:
-        """Return what the unit with this id was given, or None."""
-        return first_cell(self._store, "SELECT action FROM units WHERE id = ?", id_)
+    def actions(self, ids: Sequence[str]) -> dict[str, Any]:
+        """Return what these ids were given, in the experiment or after its stop."""
+        logged = matching(self._store, "units", "id", ids, ["action"])
+        return self.deployed.actions(ids) | dict(logged)
+
+    def lookup(self, ids: Iterable[str]) -> dict[str, LoggedUnit]:
+        """Return the units with these ids, without the milliseconds that a frame costs."""
+        own = self.columns
+        names = ["unit", "batch", "action", *own.outcomes, *own.probabilities, *own.covariates]
+        first = 4 + len(own.outcomes)
+        second = first + len(own.probabilities)
+        return {
+            row[0]: LoggedUnit._make((*row[1:4], row[4:first], row[first:second], row[second:]))
+            for row in matching(self._store, "units", "id", ids, names)
+        }
+
+    def totals(self, units: pd.Series, *, late: bool = False) -> pd.DataFrame:
+        """Return the totals of these units' events, and NaN where they have none."""
+        numbers = units.dropna().astype(int).tolist() if self.events.exist else []
+        sums = self.events.totals(numbers, late=late)
+        table = pd.DataFrame(list(sums.values()), list(sums), self.columns.outcomes, float)
+        return table.reindex(units).set_axis(units.index)
 
     def ever_recorded(self, column: str) -> bool:
         """Return whether any unit has a value of this outcome."""

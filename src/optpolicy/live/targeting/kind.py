@@ -1,5 +1,6 @@
 """The search for a rule as a kind of live experiment."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -77,6 +78,12 @@ class RuleSearch:
     def actions(self, proposal: StoredProposal, drawn: IntArray) -> IntArray:
         """Return the positions of the actions that were drawn."""
         return drawn
+
+    def answer(self, learner: MonitoredTracking) -> Callable[[Contexts], IntArray] | None:
+        """Return the recommended rule's predictions."""
+        search = learner.search
+        rule = search.rule if isinstance(search, Guardrail) else search.recommend()
+        return rule.predict if rule else None
 
     def status(self, learner: MonitoredTracking, progress: Progress) -> Status:
         """Add the rule, and the intervals of every outcome."""

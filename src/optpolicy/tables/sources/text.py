@@ -13,7 +13,7 @@ from typing import Any
 from charset_normalizer import from_bytes
 from pandas.io.common import get_handle
 
-from optpolicy.common.errors import InputError
+from optpolicy.common.errors import EmptyTableError, InputError
 from optpolicy.tables.columns import Table
 from optpolicy.tables.format import TableFormat
 from optpolicy.tables.header import Header, Wanted, is_wanted
@@ -54,7 +54,7 @@ def read_text(path: Path, layout: TableFormat, wanted: Wanted) -> Table:
     above = layout.skip_rows + start
     records = _records(chain(lines, file), separator, above, path, first.startswith('"'))
     if not (top := next(records, None)):
-        raise InputError(f"{path.name} is empty.")
+        raise EmptyTableError(f"{path.name} is empty.")
     advice = " If they run together, pass --separator." * (len(top[1]) == 1)
     advice += " If they are garbled, pass --encoding." * (not first.isascii())
     header = Header(map(unguard, top[1]), path.name, advice)
