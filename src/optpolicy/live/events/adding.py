@@ -13,7 +13,7 @@ from typing import Any
 
 from optpolicy.common.errors import InputError
 from optpolicy.live.driver import Driver
-from optpolicy.live.events.reading import Event
+from optpolicy.live.events.reading import UnitEvent
 from optpolicy.live.events.served import check_served
 from optpolicy.live.events.tally import EventTally
 from optpolicy.live.ids import spellings
@@ -61,7 +61,9 @@ class EventReceipt:
         return f"New events: {self.recorded:,}." + "".join(others)
 
 
-def add_events(driver: Driver, events: list[Event], ignored: Sequence[str] = ()) -> EventReceipt:
+def add_events(
+    driver: Driver, events: list[UnitEvent], ignored: Sequence[str] = ()
+) -> EventReceipt:
     """Add the events that are new, unless one is wrong."""
     log = driver.log
     _check_purchases(events, log.layout)
@@ -86,8 +88,8 @@ def add_events(driver: Driver, events: list[Event], ignored: Sequence[str] = ())
 
 
 def _sort_out(
-    log: Log, events: list[Event], units: dict[str, LoggedUnit | None], digests: list[int]
-) -> tuple[list[tuple[Event, LoggedUnit]], dict[int, str]]:
+    log: Log, events: list[UnitEvent], units: dict[str, LoggedUnit | None], digests: list[int]
+) -> tuple[list[tuple[UnitEvent, LoggedUnit]], dict[int, str]]:
     """Return the new events of units, and the ids of the other new ones by their digests.
 
     An event that was skipped stays so, even if its person is assigned before it is sent again.
@@ -109,7 +111,7 @@ def _sort_out(
     return fresh, strangers
 
 
-def _keep(log: Log, fresh: list[tuple[Event, LoggedUnit]], tally: EventTally) -> int:
+def _keep(log: Log, fresh: list[tuple[UnitEvent, LoggedUnit]], tally: EventTally) -> int:
     """Store the events, count their values and the capped totals, and return how many are late."""
     batches = log.batches.numbered({unit.batch for _, unit in fresh})
     closed = {each.batch for each in batches if each.defaults}
@@ -127,7 +129,7 @@ def _keep(log: Log, fresh: list[tuple[Event, LoggedUnit]], tally: EventTally) ->
     return sum(late)
 
 
-def _is_late(event: Event, unit: LoggedUnit, closed: bool) -> bool:
+def _is_late(event: UnitEvent, unit: LoggedUnit, closed: bool) -> bool:
     """Whether it gives outcomes, and all of them are final: by a closing, or by `record`."""
     pairs = zip(event.outcomes, unit.outcomes, strict=True)
     final = [closed or logged is not None for given, logged in pairs if given is not None]
@@ -143,7 +145,7 @@ def _beyond(totals: Iterable[Sequence[Any]], layout: Layout) -> list[int]:
     return counts
 
 
-def _check_purchases(events: list[Event], layout: Layout) -> None:
+def _check_purchases(events: list[UnitEvent], layout: Layout) -> None:
     """Where an outcome is yes or no, an amount of money in its place is a mistake."""
     if layout.binary and (
         wrong := [e.key for e in events if e.outcomes[0] not in (None, -1, 0, 1)]

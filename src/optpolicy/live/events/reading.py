@@ -19,7 +19,7 @@ from optpolicy.tables.reader import Reader
 _key = lru_cache(1000)(name_key)
 
 
-class Event(NamedTuple):
+class UnitEvent(NamedTuple):
     """`served` is a price, or an action's position, which is −1 for a label that names none."""
 
     key: str
@@ -30,7 +30,7 @@ class Event(NamedTuple):
 
 def events_of(
     source: Any, layout: Layout, options: ColumnOptions
-) -> tuple[list[Event], list[str], list[str]]:
+) -> tuple[list[UnitEvent], list[str], list[str]]:
     """Return the events of a table or a list, the names in it that mean nothing, and warnings."""
     names, warnings = ["event", "id", layout.action, *layout.outcomes], []
     if isinstance(source, list | tuple):
@@ -49,7 +49,7 @@ def events_of(
     return events, ignored, warnings
 
 
-def _tabled(reader: Reader, layout: Layout) -> list[Event]:
+def _tabled(reader: Reader, layout: Layout) -> list[UnitEvent]:
     """A table may lack all outcomes if it says what was served."""
     table = reader.table
     keys, ids, held = read_ids(table, "event"), read_ids(table), set(map(name_key, table.names))
@@ -59,10 +59,10 @@ def _tabled(reader: Reader, layout: Layout) -> list[Event]:
     if layout.action not in held or not held.isdisjoint(map(name_key, layout.outcomes)):
         numbers[:, 1:] = read_outcomes(reader, layout)
     served, *outcomes = np.where(np.isnan(numbers), np.array(None), numbers).T.tolist()
-    return list(map(Event, keys.tolist(), ids.tolist(), served, zip(*outcomes, strict=True)))
+    return list(map(UnitEvent, keys.tolist(), ids.tolist(), served, zip(*outcomes, strict=True)))
 
 
-def _listed(items: Sequence[Any], layout: Layout, options: ColumnOptions) -> list[Event]:
+def _listed(items: Sequence[Any], layout: Layout, options: ColumnOptions) -> list[UnitEvent]:
     events = []
     for number, item in enumerate(items, 1):
         try:
@@ -72,7 +72,7 @@ def _listed(items: Sequence[Any], layout: Layout, options: ColumnOptions) -> lis
     return events
 
 
-def _event(item: Any, layout: Layout, options: ColumnOptions) -> Event:
+def _event(item: Any, layout: Layout, options: ColumnOptions) -> UnitEvent:
     if not isinstance(item, Mapping):
         raise InputError("Give each event as a mapping with the keys 'event' and 'id'.")
     key, id_ = (read_id(cell_of(item, name, "event"), name) for name in ("event", "id"))
@@ -85,7 +85,7 @@ def _event(item: Any, layout: Layout, options: ColumnOptions) -> Event:
     elif served is not None:
         served = _position(str(served), tuple(layout.labels), *options.missing_codes(layout.action))
     outcomes = (_number(cells.get(_key(name)), name, options) for name in layout.outcomes)
-    return Event(key, id_, served, tuple(outcomes))
+    return UnitEvent(key, id_, served, tuple(outcomes))
 
 
 @lru_cache(1000)

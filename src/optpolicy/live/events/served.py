@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from optpolicy.live.driver import Driver
-from optpolicy.live.events.reading import Event
+from optpolicy.live.events.reading import UnitEvent
 from optpolicy.live.events.tally import ArmCounts, EventTally
 from optpolicy.live.inputs import HALF_A_CENT
 from optpolicy.live.store.log import LoggedUnit
 from optpolicy.tables.labels import spell
 
 
-def check_served(driver: Driver, fresh: list[tuple[Event, LoggedUnit]], tally: EventTally) -> None:
+def check_served(
+    driver: Driver, fresh: list[tuple[UnitEvent, LoggedUnit]], tally: EventTally
+) -> None:
     """Tally events that are about to be stored. Each unit counts once in each of the tallies."""
     naming = [(event, unit) for event, unit in fresh if event.served is not None]
     if not naming:

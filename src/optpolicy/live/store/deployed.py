@@ -7,7 +7,7 @@ from optpolicy.live.store import batches
 from optpolicy.live.store.file import Store, first_cell, matching
 
 
-class Deployed:
+class DeployedUnits:
     """They are kept only so that each id goes on getting the same action."""
 
     def __init__(self, store: Store) -> None:

@@ -14,7 +14,7 @@ from optpolicy.live.layout import Layout
 from optpolicy.live.store import batches
 from optpolicy.live.store.batches import Batches, clock
 from optpolicy.live.store.counts import Counts
-from optpolicy.live.store.deployed import Deployed
+from optpolicy.live.store.deployed import DeployedUnits
 from optpolicy.live.store.events import Events
 from optpolicy.live.store.file import Store, first_cell, matching, parsed
 from optpolicy.policies.covariates import Numeric
@@ -71,7 +71,10 @@ class Log:
     def __init__(self, store: Store, layout: Layout) -> None:
         self._store, self.layout, self.columns = store, layout, Columns.of(layout)
         self.batches, self.counts = Batches(store, self.columns.outcomes), Counts(store)
-        self.events, self.deployed = Events(store, layout, self.columns.outcomes), Deployed(store)
+        self.events, self.deployed = (
+            Events(store, layout, self.columns.outcomes),
+            DeployedUnits(store),
+        )
 
     def read(self, name: str, default: Any = None) -> Any:
         """Return a JSON document. One that need not exist has a `default`."""
