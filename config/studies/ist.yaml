@@ -31,5 +31,11 @@ primary: independent
 subsidiary: [bleed]
 outcome_names: {independent: independence at six months, bleed: bleeding within 14 days}
 covariates: [AGE, RSBP, RDELAY, RCONSC, SEX]
+covariate_names:
+  AGE: age
+  RSBP: systolic pressure
+  RDELAY: hours since the stroke
+  RCONSC: consciousness
+  SEX: sex
 cluster: HOSPNUM
 policies: stump

@@ -16,6 +16,7 @@ usual: no incentive
 primary: got
 subsidiary: [tinc]
 outcome_names: {got: result collection, tinc: the incentive offered ($)}
-covariates: [age, distvct] # distvct: kilometres to the results centre
+covariates: [age, distvct]
+covariate_names: {distvct: km to the centre}
 cluster: villnum
 policies: stump

@@ -31,7 +31,7 @@ def test_users_text_stays_text(hostile, page):
         assert not re.search("<script|<img src=x|<b>", text)
         assert ARM in html.unescape(text) and OUTCOME in html.unescape(text)
     images = re.findall(r'src="data:image/svg\+xml;base64,([^"]+)"', page)
-    assert len(images) == page.count("<img") == 5
+    assert len(images) == page.count("<img") == 6
     drawn = "".join(ElementTree.fromstring(base64.b64decode(images[0])).itertext())
     assert OUTCOME in drawn
 
@@ -72,7 +72,7 @@ def test_a_study_of_one_outcome_has_a_plot_and_a_report(run, planted, tmp_path):
     result = run(planted, subsidiary=[])
     assert len(result.plot().axes) == 1
     result.save_report(tmp_path / "report.html")
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 1
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 2
 
 
 def test_a_report_that_cannot_be_written_is_named(result, tmp_path):

@@ -12,7 +12,7 @@ from optpolicy.common.validation import validate
 from optpolicy.study.options.goal import Goal
 from optpolicy.study.options.rules import RuleOptions
 from optpolicy.study.options.trial import TrialOptions
-from optpolicy.tables.labels import harmless
+from optpolicy.tables.labels import harmless, name_key
 from optpolicy.tables.options import ColumnOptions, Name, by_column, listed
 
 BOOTSTRAP_STREAM, SCORE_STREAM = 1, 2  # beside the seed, which alone draws the folds
@@ -40,7 +40,15 @@ class Study(ColumnOptions, RuleOptions, TrialOptions, Goal):
     outcome_names: dict[Name, Name] = Field(
         default_factory=dict, description="What to call each outcome's column."
     )
+    covariate_names: dict[Name, Name] = Field(
+        default_factory=dict, description="What to call each covariate's column."
+    )
     table: str | None = Field(default=None, description="In a study file, the table's path.")
+
+    def called(self, column: str) -> str:
+        """Return what the findings call an outcome's or a covariate's column."""
+        names = self.covariate_names | self.outcome_names
+        return {name_key(key): name for key, name in names.items()}.get(name_key(column), column)
 
 
 def make_study(

@@ -55,13 +55,19 @@ class DecisionSummary(Result):
 
 
 class LeafSummary(Result):
-    """The people in one leaf of a rule, and their `means` by arm and outcome."""
+    """The people in one leaf of a rule, and their `means` by arm and outcome.
+
+    `effects` are those of their `arm` in place of the one that it is told `against`. They are None
+    if too few of these people got either.
+    """
 
     who: str
     arm: str
     rows: int
     share: float
     means: dict[str, dict[str, float]]
+    against: str
+    effects: ByOutcome | None
 
 
 class RuleSummary(Result):
@@ -149,6 +155,31 @@ class GainCurve(Result):
     high: list[float]
 
 
+class Subgroup(Result):
+    """An `arm`'s effect in one `group` of a covariate, and its `difference` from the others'."""
+
+    covariate: str
+    group: str
+    rows: int
+    arm: str
+    effect: Reported
+    difference: Reported
+
+
+class Heterogeneity(Result):
+    """Whether the effects on the primary outcome, `against` one arm, are shown to vary.
+
+    `p_value` combines the `tests`, and is None if the trial is too small for any.
+    """
+
+    p_value: float | None
+    varies: bool
+    tests: dict[str, float]
+    against: str
+    subgroups: list[Subgroup]
+    importance: dict[str, float]
+
+
 class OutcomeSummary(Result):
     """An outcome's name, whether it is 0 or 1, and its share that is missing or censored."""
 
@@ -175,6 +206,7 @@ class StudySummary(Result):
     confidence: float
     simultaneous: bool
     decision: DecisionSummary
+    heterogeneity: Heterogeneity
     recommendation: RuleSummary | None
     best_certified: RuleSummary | None
     given: GivenSummary | None
@@ -192,6 +224,7 @@ class StudySummary(Result):
     probabilities_estimated: bool
     clusters: int | None
     outcomes: dict[str, OutcomeSummary]
+    covariate_names: dict[str, str]
     exclusions: Exclusions
     warnings: list[str]
 
@@ -211,10 +244,18 @@ class SurvivalCurves(Result):
     arms: dict[str, list[float]]
 
 
+class Baseline(Result):
+    """A covariate in each arm: a number's mean and standard deviation, and `counts` of labels."""
+
+    moments: list[tuple[float, float] | None] = Field(default_factory=list)
+    counts: list[tuple[str, list[int]]]
+
+
 class StudyDocument(Result):
     """The `summary` that users get, and what only the report needs. `study` holds the options."""
 
     summary: StudySummary
+    baseline: dict[str, Baseline]
     landscape: RuleEstimates
     survival: dict[str, SurvivalCurves]
     study: dict[str, Any]

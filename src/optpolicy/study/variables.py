@@ -109,7 +109,7 @@ def _columns_of(outcome: str, study: Study) -> list[str]:
 
 def _check_roles(table: Table, study: Study) -> None:
     """Refuse unknown columns, repeats, and covariates that are not known before treatment."""
-    named = [*study.categorical, *study.as_typed, *study.outcome_names]
+    named = [*study.categorical, *study.as_typed, *study.outcome_names, *study.covariate_names]
     named += study.missing.keys() - {EVERY_COLUMN}
     _sources(table, study, [name for name in named if name_key(name) != name_key(ARM_COST)])
     for names in (study.treatments, study.outcomes, study.covariates, study.adjust):

@@ -1,8 +1,10 @@
 """All that was learned of a study, and its numbers with the user's signs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from optpolicy.common.results import Ends, Reported
@@ -11,7 +13,10 @@ from optpolicy.inference.decisions.recommend import Decision
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.results import Analysis, Estimate, Interval
 from optpolicy.inference.scores.crossfit import CrossFit
+from optpolicy.rules.questions import Question
 from optpolicy.rules.rule import Rule
+from optpolicy.rules.score import Picked
+from optpolicy.rules.tree import reworded
 from optpolicy.study.demands import Demands
 from optpolicy.study.search import Search
 from optpolicy.study.spec import Study
@@ -42,6 +47,30 @@ class Findings:
     full_joint: bool
     decision: Decision
     judged: dict[str, Judged]
+
+    @cached_property
+    def reference(self) -> int:
+        """Usual care; or else the safest arm if a cap binds; or else the strongest alternative."""
+        made, caps = self.decision, self.demands.caps
+        if self.demands.usual is not None:
+            return self.demands.usual
+        means = np.array([[each.value for each in arm.outcomes] for arm in made.arms])
+        if caps and len(made.certified_arms) < len(made.arms):
+            return int((caps[-1].sign * means[:, caps[-1].outcome]).argmin())
+        if made.verdict == "undecided":
+            return made.contenders[0]
+        taken = made.recommended and made.recommended.policy
+        return next(int(arm) for arm in np.argsort(-means[:, 0], kind="stable") if arm != taken)
+
+    def worded(self, rule: Rule) -> Rule:
+        """Return a rule with the covariates' readable names, to be described and not applied."""
+
+        def named(asked: Question | Picked) -> Question | Picked:
+            if isinstance(asked, Picked):
+                return asked
+            return replace(asked, column=self.study.called(asked.column))
+
+        return replace(rule, tree=reworded(rule.tree, named))
 
     def ends(self, interval: Interval, outcome: int) -> Ends:
         """Return an interval with the user's sign."""

@@ -11,6 +11,8 @@ import numpy as np
 from optpolicy.inference.results import Subsidiary
 from optpolicy.study.findings import decision
 from optpolicy.study.findings.base import Findings
+from optpolicy.study.findings.groups import Grouping, baseline, groupings
+from optpolicy.study.findings.heterogeneity import heterogeneity
 from optpolicy.study.scores import survival_curves
 from optpolicy.study.summary import (
     ArmSummary,
@@ -24,15 +26,16 @@ from optpolicy.study.summary import (
     StudyDocument,
     StudySummary,
 )
-from optpolicy.tables.labels import name_key
 
 _LIBRARIES = ("optpolicy", "numpy", "scipy", "pandas", "scikit-learn")
 
 
 def document(findings: Findings) -> StudyDocument:
     """Return the `summary` that users get, and what only the report needs."""
+    groups = groupings(findings.trial, findings.study)
     return StudyDocument(
-        summary=_summary(findings),
+        summary=_summary(findings, groups),
+        baseline=baseline(groups, findings.trial),
         landscape=_landscape(findings),
         survival=survival_curves(findings.fit, findings.trial, findings.study),
         study=_settings(findings),
@@ -40,7 +43,7 @@ def document(findings: Findings) -> StudyDocument:
     )
 
 
-def _summary(findings: Findings) -> StudySummary:
+def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
     study, trial, judged = findings.study, findings.trial, findings.judged
     rules = {role: decision.rule(findings, own) for role, own in judged.items() if role != "given"}
     subsidiary = dict(zip(study.reported[1:], findings.analysis.subsidiary, strict=True))
@@ -49,6 +52,7 @@ def _summary(findings: Findings) -> StudySummary:
         confidence=1 - study.alpha,
         simultaneous=study.simultaneous,
         decision=decision.decision(findings),
+        heterogeneity=heterogeneity(findings, groups),
         recommendation=rules.get("recommendation"),
         best_certified=rules.get("best_certified"),
         given=decision.given_rule(findings, judged["given"]) if "given" in judged else None,
@@ -77,6 +81,7 @@ def _summary(findings: Findings) -> StudySummary:
         probabilities_estimated=findings.fit.overlap.estimated,
         clusters=None if trial.clusters is None else len(np.unique(trial.clusters)),
         outcomes=_outcomes(findings),
+        covariate_names={name: study.called(name) for name in map(str, trial.predictors)},
         exclusions=trial.exclusions,
         warnings=list(_warnings(findings)),
     )
@@ -96,7 +101,9 @@ def _primary(findings: Findings) -> PrimarySummary:
 
 def _extremes(findings: Findings, found: Subsidiary) -> dict[str, ExtremeSummary]:
     return {
-        end: ExtremeSummary(rule=findings.search.rule(one.policy).rule, estimate=one.subsidiary)
+        end: ExtremeSummary(
+            rule=findings.worded(findings.search.rule(one.policy)).rule, estimate=one.subsidiary
+        )
         for end, one in (("least", found.least), ("most", found.most))
     }
 
@@ -115,10 +122,9 @@ def _arm(findings: Findings, arm: int) -> ArmSummary:
 
 def _outcomes(findings: Findings) -> dict[str, OutcomeSummary]:
     """The arms' cost, which is known, comes after the outcomes that were measured."""
-    names = {name_key(column): name for column, name in findings.study.outcome_names.items()}
     return {
         column: OutcomeSummary(
-            name=names.get(name_key(column), column),
+            name=findings.study.called(column),
             binary=own is not None and own.is_rate,
             unseen={own.lost_as: 1 - own.seen.mean()} if own and not own.seen.all() else {},
         )

@@ -45,7 +45,7 @@ def _confounding(words: Wording, found: Confounding) -> Iterator[str]:
     )
     enough = ", so one as strong could do it" * (found.covariate_strength >= min(claims.values()))
     yield (
-        f"The strongest measured covariate, {found.covariate}, explains "
+        f"The strongest measured covariate, {words.covariate(found.covariate)}, explains "
         f"{_share(found.covariate_strength)}{enough}."
     )
 

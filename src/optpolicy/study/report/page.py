@@ -9,7 +9,8 @@ import yaml
 from matplotlib.figure import Figure
 
 from optpolicy.common import page
-from optpolicy.study.report import plots, tables
+from optpolicy.study.report import plots, tables, variation
+from optpolicy.study.report.forest import forest
 from optpolicy.study.report.verdict import answers
 from optpolicy.study.report.wording import Wording
 from optpolicy.study.summary import RuleEstimates, StudyDocument, StudySummary
@@ -28,7 +29,9 @@ def render(document: StudyDocument) -> str:
             settings, sort_keys=False, allow_unicode=True, default_flow_style=None
         ),
         versions=document.versions,
-        forest=page.embedded(partial(_intervals, words)),
+        baseline=list(tables.baseline_rows(words, document.baseline)),
+        intervals=page.embedded(partial(_intervals, words)),
+        forest=summary.heterogeneity.subgroups and page.embedded(partial(forest, words)),
         frontiers={
             name: page.embedded(partial(_frontier, words, name)) for name in summary.frontier
         },
@@ -56,6 +59,7 @@ def _fill(template: str, words: Wording, **values: Any) -> str:
         "words": words,
         "answers": list(answers(words)),
         "tables": tables,
+        "variation": variation,
     }
     return page.render("optpolicy.study.report", template, **shared, **values)
 
@@ -73,6 +77,7 @@ def _intervals(words: Wording) -> Figure:
             "confidence": words.summary.confidence,
             "label": choice.name,
             "colour": plots.BLUE if choice.recommended else plots.GREY,
+            "estimate": words.factor(name) * np.float64(choice.outcomes[name].estimate),
             "low": words.factor(name) * choice.outcomes[name].interval[0],
             "high": words.factor(name) * choice.outcomes[name].interval[1],
             "trusted": True,
@@ -103,9 +108,10 @@ def _landscape(words: Wording, cloud: RuleEstimates, subsidiary: str) -> Figure:
     columns = [list(summary.outcomes).index(name) for name in pair]
     factors = [words.factor(name) for name in pair]
     across, upward = (_axis(words, name) for name in pair)
+    found = {label: [arm.everyone[name] for name in pair] for label, arm in summary.arms.items()}
     everyone = {
-        label: np.array([arm.everyone[name].estimate for name in pair]) * factors
-        for label, arm in summary.arms.items()
+        label: np.array([(own.estimate, *own.interval) for own in both]).T * factors
+        for label, both in found.items()
     }
     return plots.landscape(
         np.array(cloud.estimates)[:, columns] * factors,

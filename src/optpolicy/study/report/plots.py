@@ -27,13 +27,15 @@ from optpolicy.study.summary import GainCurve, SurvivalCurves
 
 
 def intervals(table: pd.DataFrame) -> Figure:
-    """Draw every row of a result's table of intervals."""
+    """Draw every row of a result's table of intervals: what could be deployed comes first."""
+    place = (table.policy != "recommended").astype(int) + (table.policy == "best") + ~table.trusted
+    table = table.iloc[np.lexsort((place, pd.factorize(table.outcome)[0]))]
     rows = table.to_dict("records")
     return bars(table.assign(label=list(map(_label, rows)), colour=list(map(_colour, rows))))
 
 
 def bars(table: pd.DataFrame) -> Figure:
-    """Draw a panel for each outcome, with a bar for each of its rows."""
+    """Draw a panel for each outcome, with a bar for each row, and a dot if it has an estimate."""
     outcomes = [rows for _, rows in table.groupby("outcome", sort=False)]
     heights = [len(rows) + 0.5 for rows in outcomes]
     height = 0.21 * sum(heights) + 0.8 * len(heights)
@@ -49,13 +51,14 @@ def bars(table: pd.DataFrame) -> Figure:
             line = "-" if row["trusted"] else ":"
             ends = [row["low"], row["high"]]
             axis.plot(ends, [position] * 2, line, color=row["colour"], **BAR)
-        labels = [_short(label, 40) for label in rows["label"]]
+        axis.scatter(rows["estimate"], range(len(rows)), 36, rows["colour"], zorder=3)
+        labels = [short(label, 40) for label in rows["label"]]
         axis.set_yticks(range(len(rows)), labels, **VERBATIM)
         axis.set_ylim(len(rows) - 0.4, -0.6)
         first = rows.iloc[0]
         title = f"{first['role'].capitalize()} outcome, {100 * first['confidence']:.4g}% intervals"
         axis.set_title(title, loc="left")
-        axis.set_xlabel(_short(first["outcome_name"], 70), **VERBATIM)
+        axis.set_xlabel(short(first["outcome_name"], 70), **VERBATIM)
         axis.grid(axis="y", visible=False)
     return figure
 
@@ -89,17 +92,22 @@ def landscape(
     everyone: Mapping[str, FloatArray],
     names: tuple[str, str],
 ) -> Figure:
-    """Draw each policy at its (primary, subsidiary) estimates, and mark the plausible optima."""
+    """Draw each policy at its (primary, subsidiary) estimates, and mark the plausible optima.
+
+    `everyone` has each arm's estimates, lower limits and upper limits, as [3, 2].
+    """
     figure, axis = panels(height=4.0)
     groups = ((~plausible, "#BBBBBB", "worse than the best"), (plausible, BLUE, "may be the best"))
     for rows, colour, label in groups:
         if rows.any():
             axis.scatter(*points[rows].T, 12, colour, lw=0, alpha=0.7, label=label, rasterized=True)
-    arms = np.array(list(everyone.values()))
+    arms, lows, highs = np.stack(list(everyone.values()), axis=1)
+    axis.hlines(arms[:, 1], lows[:, 0], highs[:, 0], GREY, lw=0.7)
+    axis.vlines(arms[:, 0], lows[:, 1], highs[:, 1], GREY, lw=0.7)
     axis.scatter(*arms.T, 45, "none", marker="s", edgecolors=BLACK, label="one arm for everyone")
     axis.scatter(*fitted, 130, VERMILION, marker="*", edgecolors="white", label="fitted rule")
     axis.margins(0.1)
-    for label, point in everyone.items():
+    for label, point in zip(everyone, arms, strict=True):
         _annotate(axis, label, point)
     axis.set_xlabel(fill(names[0], 80), **VERBATIM)
     axis.set_ylabel(fill(names[1], 45), **VERBATIM)
@@ -149,7 +157,7 @@ def _annotate(axis: Axes, label: str, point: FloatArray) -> None:
     """Label a point on its side towards the middle, so that the text stays inside the axes."""
     side = 1 if point[0] < np.mean(axis.get_xlim()) else -1
     axis.annotate(
-        _short(label, 30),
+        short(label, 30),
         (point[0], point[1]),
         (7 * side, 5),
         textcoords="offset points",
@@ -174,5 +182,6 @@ def _colour(row: Mapping[Any, Any]) -> str:
     return GREY if row["policy"].startswith("everyone") else BLACK
 
 
-def _short(text: Any, most: int) -> str:
+def short(text: str, most: int) -> str:
+    """Return a label of at most so many letters."""
     return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,13 +1,15 @@
 """A study's summary as rows, which the terminal and the report lay out in their own ways."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from math import floor, log10
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from optpolicy.study.report.wording import Wording, spoken
-from optpolicy.study.summary import ByOutcome, RuleSummary, StudySummary
+from optpolicy.study.summary import Baseline, ByOutcome, RuleSummary, StudySummary
 
 
 class Option(NamedTuple):
@@ -67,27 +69,45 @@ def outcome_rows(words: Wording, outcome: str) -> list[list[str]]:
     return [row[: 3 + primary] for row in rows]
 
 
+def branching(summary: StudySummary) -> Iterator[tuple[str, RuleSummary]]:
+    """Yield the given and the recommended rule, if they do not treat everyone alike."""
+    for name, rule in (("given rule", summary.given), ("recommended rule", summary.recommendation)):
+        if rule and len(rule.leaves) > 1:
+            yield name, rule
+
+
 def leaf_rows(words: Wording, rule: RuleSummary) -> list[list[str]]:
     """Return a heading, and each leaf's people, arm and effects against another arm."""
-    summary, better = words.summary, max if words.summary.primary.better == "higher" else min
     rows = [["who", "people", "get", "in place of", *_difference_headings(words)]]
     for leaf in rule.leaves:
-        own, others = leaf.means[leaf.arm], dict(leaf.means)
-        del others[leaf.arm]
-        other = summary.decision.reference
-        if other not in others:
-            other = better(others, key=lambda label: others[label][words.primary])
-        effects = [words.number(name, own[name] - others[other][name], "", "+") for name in own]
-        rows.append(
-            [
-                leaf.who,
-                f"{leaf.rows:,} ({leaf.share:.0%})",
-                spoken(leaf.arm),
-                spoken(other),
-                *effects,
-            ]
-        )
+        effects = [
+            words.difference(name, leaf.effects[name]) if leaf.effects else "too few to say"
+            for name in words.summary.outcomes
+        ]
+        people = f"{leaf.rows:,} ({leaf.share:.0%})"
+        rows.append([leaf.who, people, spoken(leaf.arm), spoken(leaf.against), *effects])
     return rows
+
+
+def baseline_rows(words: Wording, baseline: Mapping[str, Baseline]) -> Iterator[list[str]]:
+    """Yield a heading, and who was in each arm."""
+    sizes = [arm.rows for arm in words.summary.arms.values()]
+    yield ["", "", *map(spoken, words.summary.arms)]
+    yield ["people", "", *(f"{size:,}" for size in sizes)]
+    for name, own in baseline.items():
+        rows = [["mean (SD)", *_moments(own.moments)]] if own.moments else []
+        for label, counts in own.counts:
+            both = zip(counts, sizes, strict=True)
+            rows.append([label, *(f"{count:,} ({count / size:.0%})" for count, size in both)])
+        for row, cells in enumerate(rows):
+            yield ["" if row else words.covariate(name), *cells]
+
+
+def _moments(moments: Sequence[tuple[float, float] | None]) -> list[str]:
+    """Give three digits of the largest standard deviation."""
+    spread = max((own[1] for own in moments if own), default=0) or 1
+    digits = max(2 - floor(log10(spread)), 0)
+    return [f"{m[0]:z,.{digits}f} ({m[1]:,.{digits}f})" if m else "too few" for m in moments]
 
 
 def arm_rows(words: Wording) -> list[list[str]]:
@@ -139,4 +159,6 @@ def interval_table(summary: StudySummary) -> pd.DataFrame:
         ["primary" if name == primary.column else "subsidiary" for name in table.outcome],
     )
     names = [summary.outcomes[outcome].name for outcome in table.outcome]
-    return table.assign(confidence=summary.confidence, outcome_name=names)
+    estimates = [own.estimate for *_, outcomes in known for own in outcomes.values()]
+    estimate = np.array([None] * (len(table) - len(estimates)) + estimates, float)
+    return table.assign(confidence=summary.confidence, outcome_name=names, estimate=estimate)

@@ -5,7 +5,9 @@ from textwrap import fill
 
 from optpolicy.common.aligned import aligned
 from optpolicy.study.report import tables
-from optpolicy.study.report.verdict import Answer, answers
+from optpolicy.study.report.answer import Answer
+from optpolicy.study.report.variation import variation
+from optpolicy.study.report.verdict import answers
 from optpolicy.study.report.wording import Wording
 from optpolicy.study.summary import StudySummary
 
@@ -19,6 +21,7 @@ def as_text(summary: StudySummary) -> str:
     warnings = [_wrapped(text, "  - ") for text in summary.warnings]
     sections = [
         *map(_answer, answers(words)),
+        _answer(variation(words)),
         ["Warnings", *warnings] if warnings else [],
         _leaves(words),
         *(_outcome(words, name) for name in summary.outcomes),
@@ -32,7 +35,7 @@ def as_text(summary: StudySummary) -> str:
 
 
 def _answer(answer: Answer) -> Iterator[str]:
-    yield from map(_wrapped, (answer.headline, answer.grounds))
+    yield from map(_wrapped, filter(None, (answer.headline, answer.grounds)))
     yield from (_wrapped(point, "  - ") for point in answer.points)
     if answer.remark:
         yield _wrapped(answer.remark)
@@ -40,11 +43,9 @@ def _answer(answer: Answer) -> Iterator[str]:
 
 
 def _leaves(words: Wording) -> Iterator[str]:
-    rule = words.summary.recommendation
-    if not rule or len(rule.leaves) < 2:
-        return
-    yield "Within the recommended rule (effects as seen in this trial, which flatter it)"
-    yield from aligned([row[:5] for row in tables.leaf_rows(words, rule)])  # the primary effect
+    for name, rule in tables.branching(words.summary):
+        yield f"Within the {name} ({words.confidence} intervals)"
+        yield from aligned([row[:5] for row in tables.leaf_rows(words, rule)])  # the primary effect
 
 
 def _outcome(words: Wording, name: str) -> Iterator[str]:
@@ -87,7 +88,7 @@ def _rows(words: Wording) -> Iterator[str]:
     yield f"Rows: {summary.rows_used:,} used{clusters}, {summary.rows_dropped:,} dropped"
     sizes = ", ".join(f"{label}: {arm.rows:,}" for label, arm in summary.arms.items())
     lacking = summary.exclusions.missing_covariates
-    kept = [f"{count:,} lack {name}, and are kept" for name, count in lacking.items() if count]
+    kept = [f"{n:,} lack {words.covariate(name)}, and are kept" for name, n in lacking.items() if n]
     for line in (f"used by arm ({sizes})", *words.dropped(), *kept):
         yield _wrapped(line, "  ")
 

@@ -1,8 +1,9 @@
 """The decision in a clinician's words: what to do, what that does, and how sure it is."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from optpolicy.study.report.answer import Answer
 from optpolicy.study.report.assumptions import assumptions
 from optpolicy.study.report.wording import Wording, joined, spoken
 from optpolicy.study.summary import CapSummary, GivenSummary, RuleSummary
@@ -10,17 +11,6 @@ from optpolicy.study.summary import CapSummary, GivenSummary, RuleSummary
 _SIDES = {"at_most": "at or below", "at_least": "at or above"}
 _NO_GAIN = "Personalising is not shown to help."
 _SIDE_BY_SIDE = "Against the best rule searched:"
-
-
-@dataclass(frozen=True)
-class Answer:
-    """A headline, its grounds, a list that they lead up to, a remark, and what it all assumes."""
-
-    headline: str
-    grounds: str
-    points: Sequence[str] = ()
-    remark: str = ""
-    assumptions: Sequence[str] = ()
 
 
 def answers(words: Wording) -> Iterator[Answer]:

@@ -43,6 +43,10 @@ class Wording:
         """Return what the study calls an outcome's column."""
         return self.summary.outcomes[outcome].name
 
+    def covariate(self, column: str) -> str:
+        """Return what the study calls a covariate's column."""
+        return self.summary.covariate_names.get(column, column)
+
     def factor(self, outcome: str) -> int:
         """Return 100 for an outcome that is shown as a percentage, and otherwise 1."""
         return 100 if self.summary.outcomes[outcome].binary else 1
@@ -89,25 +93,31 @@ class Wording:
 
     def effect(self, outcome: str, change: Reported, level: Reported) -> str:
         """Return what a rule does: "raises bleeding by 1.2 points (0.8 to 1.6), to 2.5% (...)"."""
-        (low, high), estimate = change.interval, change.estimate
-        verb, ends = ("raises", (low, high)) if low >= 0 else ("lowers", (-high, -low))
-        points = " points" * (self.factor(outcome) == 100)
-        if low < 0 < high:
-            verb, size = (
-                "changes",
-                f"anything from {self.span(outcome, (low, high), '', '+')}{points}",
-            )
-        elif estimate is None:
-            size = self.span(outcome, ends, "") + points
-        else:
-            span = "" if self.known(low, high) else f" ({self.span(outcome, ends, '')})"
-            size = f"{self.number(outcome, abs(estimate), '')}{points}{span}"
-        result = self.level(outcome, level)
+        (verb, size), result = self._move(outcome, change), self.level(outcome, level)
         if result == size:  # the reference has none of it
             return f"{verb} {self.name(outcome)} by {size}"
         if level.estimate is None:
             result = f"between {result.replace(' to ', ' and ')}"
         return f"{verb} {self.name(outcome)} by {size}, to {result}"
+
+    def change(self, outcome: str, change: Reported) -> str:
+        """Return the same in short, and with its estimate even if that may be noise."""
+        verb, size = self._move(outcome, change)
+        if verb == "changes":
+            points = " points" * (self.factor(outcome) == 100)
+            size = self.difference(outcome, change).replace(" (", f"{points} (")
+        return f"{verb} it by {size}"
+
+    def _move(self, outcome: str, change: Reported) -> tuple[str, str]:
+        (low, high), estimate = change.interval, change.estimate
+        points = " points" * (self.factor(outcome) == 100)
+        if low < 0 < high:
+            return "changes", f"anything from {self.span(outcome, (low, high), '', '+')}{points}"
+        verb, ends = ("raises", (low, high)) if low >= 0 else ("lowers", (-high, -low))
+        if estimate is None:
+            return verb, self.span(outcome, ends, "") + points
+        span = "" if self.known(low, high) else f" ({self.span(outcome, ends, '')})"
+        return verb, f"{self.number(outcome, abs(estimate), '')}{points}{span}"
 
     @staticmethod
     def known(low: float, high: float) -> bool:
@@ -155,7 +165,9 @@ class Wording:
         for name, counts in exclusions.missing.items():
             by_arm = ", ".join(f"{label}: {count:,}" for label, count in counts.items())
             kept = ", and are kept" * (name in self.summary.outcomes)
-            reasons.append((sum(counts.values()), f"lack {name} ({by_arm}){kept}"))
+            reasons.append(
+                (sum(counts.values()), f"lack {self.name(name) if kept else name} ({by_arm}){kept}")
+            )
         return [f"{count:,} {reason}" for count, reason in reasons if count]
 
     def _decimals(self, outcome: str) -> int:

@@ -1,0 +1,1 @@
+"""Whether the effect of the arms varies among people. See docs/methods/heterogeneity.md."""

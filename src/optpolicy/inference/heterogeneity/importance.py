@@ -1,0 +1,39 @@
+"""What predicted gains rest on. This describes a rule, and is no test."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from optpolicy.common.arrays import FloatArray
+
+_MOST_ROWS, _MOST_PREDICTIONS = 2_000, 40_000
+
+
+def importance(
+    gains: Callable[[pd.DataFrame], FloatArray], values: pd.DataFrame, seed: int
+) -> dict[str, float]:
+    """Return each column's share of the mean squared change that shuffling it makes in `gains`.
+
+    The largest comes first, and columns that change nothing are left out.
+    """
+    if values.empty:
+        return {}
+    rng, columns = np.random.default_rng(seed), list(map(str, values))
+    count = min(len(values), _MOST_ROWS, _MOST_PREDICTIONS // len(columns))
+    # Rows are drawn in the order of their hashes, so that their order in the table does not matter.
+    order = np.argsort(pd.util.hash_pandas_object(values.iloc[:, :5], index=False).to_numpy())
+    some = values.iloc[rng.choice(order, count, replace=False)].reset_index(drop=True)
+    others, before = some.iloc[rng.permutation(count)].reset_index(drop=True), gains(some)
+    moves = {name: _spread(gains(some.assign(**{name: others[name]})) - before) for name in columns}
+    total = sum(moves.values())
+    return {
+        name: moves[name] / total
+        for name in sorted(moves, key=lambda name: -moves[name])
+        if moves[name]
+    }
+
+
+def _spread(changes: FloatArray) -> float:
+    """Return the mean variance across all arms, so that it does not matter which is the base."""
+    return float(np.pad(changes, [(0, 0), (1, 0)]).var(axis=1).mean())
