@@ -104,6 +104,7 @@ def infer(
     title: Any = ...,
     source: Any = ...,
     outcome_names: Any = ...,
+    covariate_names: Any = ...,
     table: Any = ...,
 ) -> StudyResult: ...
 def plan(

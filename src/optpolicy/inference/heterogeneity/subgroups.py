@@ -11,7 +11,7 @@ from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.allowances import SIZE_POWER, Allowances, difference_moves
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.student import Student
-from optpolicy.inference.heterogeneity.sums import Gains, Partition, Sums, ratio
+from optpolicy.inference.heterogeneity.sums import Gains, Partition, GroupSums, ratio
 from optpolicy.inference.scores.base import Scores
 
 LEAST_UNITS = 4  # effective rows or clusters of an arm in a group; fewer give no useful interval
@@ -47,7 +47,7 @@ class Subgroups:
         units = ratio(sums.leverage**2, sums.leverage_squares)
         enough = np.minimum(*units) > LEAST_UNITS - 1e-6
         shown = enough & enough[:, [against]] & (np.arange(scores.arms) != against)
-        sides = [_Side.of(gains, Sums(*(each[k] for each in sums)), shown) for k in (0, 1)]
+        sides = [_Side.of(gains, GroupSums(*(each[k] for each in sums)), shown) for k in (0, 1)]
         count = enough.sum(axis=1)
         pairs = count * (count - 1) // 2 if chosen else shown.sum(axis=1)
         # Of two groups, each differs from the other by the same amount.
@@ -104,7 +104,7 @@ class _Side:
     reach: float
 
     @classmethod
-    def of(cls, gains: Gains, sums: Sums, shown: BoolArray) -> Self:
+    def of(cls, gains: Gains, sums: GroupSums, shown: BoolArray) -> Self:
         scores, (groups, arms) = gains.scores, np.nonzero(shown)
         own, support, mass = scores.residuals[0], scores.supports[0], sums.mass[shown]
         both = np.array([arms, np.full(len(arms), gains.against)])

@@ -19,7 +19,7 @@ class Partition(NamedTuple):
     size: int
 
 
-class Sums(NamedTuple):
+class GroupSums(NamedTuple):
     """Arrays [2, groups, arms]: first of each group, and then of all other rows.
 
     With d an arm's score less the reference's, `mass` is Σw and `total` is Σwd. `squares` and
@@ -51,13 +51,13 @@ class Gains:
     overall: FloatArray
     variances: FloatArray
 
-    def sums(self, partitions: Sequence[Partition]) -> Sums:
+    def sums(self, partitions: Sequence[Partition]) -> GroupSums:
         """Return the sums of every group of every partition, in order."""
         if self.scores.clusters is None:
             return self._of_rows(partitions)
         terms, clusters = self._terms(slice(None)), self.scores.clusters
         each = [_of_clusters(terms, clusters, partition) for partition in partitions]
-        return Sums(*np.concatenate(each, axis=2))
+        return GroupSums(*np.concatenate(each, axis=2))
 
     def _terms(self, rows: slice) -> list[FloatArray]:
         """Return some rows' parts in the first four sums, as [arms, rows]. One row serves Σw."""
@@ -69,7 +69,7 @@ class Gains:
         expected = weights**2 * self.variances[rows].T
         return [weights[None], weights * gains, expected, weights * leverage]
 
-    def _of_rows(self, partitions: Sequence[Partition]) -> Sums:
+    def _of_rows(self, partitions: Sequence[Partition]) -> GroupSums:
         """One product of matrices serves all groups. The cubes are about the overall mean."""
         sizes = [each.size for each in partitions]
         owners = np.repeat(np.arange(len(sizes)), sizes)
@@ -90,10 +90,10 @@ class Gains:
         )
         means = ratio(plain[1], plain[0])
         squares = (squares - 2 * means * mixed + means**2 * plain[4]).clip(0)
-        return Sums._make([*plain, squares, np.zeros_like(squares)])
+        return GroupSums._make([*plain, squares, np.zeros_like(squares)])
 
 
-def _of_clusters(terms: list[FloatArray], clusters: IntArray, partition: Partition) -> Sums:
+def _of_clusters(terms: list[FloatArray], clusters: IntArray, partition: Partition) -> GroupSums:
     count = int(clusters.max()) + 1
     cells = partition.codes.astype(np.intp) * count + clusters
 
@@ -107,7 +107,7 @@ def _of_clusters(terms: list[FloatArray], clusters: IntArray, partition: Partiti
         off = total - ratio(plain[1], plain[0])[..., None] * mass
         pairs = (mass, mass), (leverage, leverage), (off * off, off), (off, off), (off, off[::-1])
         by_arm.append(plain + [np.einsum("ijk,ijk->ij", *pair) for pair in pairs])
-    return Sums(*np.stack(by_arm, axis=-1))
+    return GroupSums(*np.stack(by_arm, axis=-1))
 
 
 def ratio(above: FloatArray, below: FloatArray) -> FloatArray:
