@@ -238,10 +238,10 @@ def _quantile_cuts(values: FloatArray, count: int) -> list[float]:
     if len(distinct) > 2 * count:
         ranks = np.arange(1, count + 1) * len(values) / (count + 1)
         below = np.unique(np.minimum(np.searchsorted(repeats.cumsum(), ranks), below[-1]))
-    return [_shortest(float(distinct[i]), float(distinct[i + 1])) for i in below]
+    return [shortest(float(distinct[i]), float(distinct[i + 1])) for i in below]
 
 
-def _shortest(low: float, high: float) -> float:
+def shortest(low: float, high: float) -> float:
     """Return a number in [low, high) with few decimals, so that a rule prints short and exact."""
     exact = Decimal(repr(low))
     for decimals in range(-int(exact.as_tuple().exponent)):

@@ -1,20 +1,17 @@
 """Carry out a study: from its table to scores, to the evidence, to a decision."""
 
-import numpy as np
-
 from optpolicy.inference.analysis import intervals
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.recommend import decide
 from optpolicy.inference.evidence.evidence import Progress
 from optpolicy.inference.intervals.bands import MOST_SEARCHED
-from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.rules.rule import Rule, as_rule
 from optpolicy.study.demands import Demands
 from optpolicy.study.findings.base import Findings, Judged
 from optpolicy.study.findings.document import document
-from optpolicy.study.ranking import search_for
 from optpolicy.study.scores import checked_scores
-from optpolicy.study.spec import BOOTSTRAP_STREAM, Study
+from optpolicy.study.search import search_for
+from optpolicy.study.spec import Study
 from optpolicy.study.summary import StudyDocument
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import read_variables, refuse_hindsight, settled, used_columns
@@ -45,26 +42,22 @@ def fit_study(
 def _find(table: Table, study: Study, given: Rule | None, progress: Progress) -> Findings:
     trial = prepare(read_variables(table, study), study)
     demands = Demands.of(study, trial)
-    search = search_for(trial, study, demands.costs, demands.usual)
-    used = trial.subset(search.rows)
     if given:
         given = given.among(trial.labels, trial.spoken)
-        values = given.read(table).iloc[used.positions].reset_index(drop=True)
+        values = given.read(table).iloc[trial.positions].reset_index(drop=True)
     progress("Fitting the outcome models", 0.0)
     fit, trial = checked_scores(trial, study)
-    scores = fit.scores.take(search.rows)
-    scores = scores if demands.costs is None else scores.with_costs(demands.costs)
-    rng = np.random.default_rng([study.seed, BOOTSTRAP_STREAM])
-    evidence = listed_evidence(
-        scores, search.contexts, search.rules, rng=rng, draws=study.draws, progress=progress
-    )
-    full_joint = study.full_joint or len(evidence) <= MOST_SEARCHED
+    search = search_for(trial, study, demands, progress)
+    scores = fit.scores if demands.costs is None else fit.scores.with_costs(demands.costs)
+    evidence, listed = search.evidence(scores, progress)
+    full_joint = study.full_joint or len(listed) <= MOST_SEARCHED
     analysis = intervals(
-        evidence, study.alpha, simultaneous=study.simultaneous, full_joint=full_joint
+        listed, study.alpha, simultaneous=study.simultaneous, full_joint=full_joint
     )
 
     progress("Deciding", 0.0)
-    assessor = Assessor(evidence, study.alpha, study.simultaneous)
+    yardstick = None if listed is evidence or study.tolerance is not None else listed.catalogue
+    assessor = Assessor(evidence, study.alpha, study.simultaneous, yardstick)
     decision = decide(assessor, demands.caps, study.tolerance, demands.usual)
     roles = {
         "policy": decision.fitted,
@@ -72,12 +65,12 @@ def _find(table: Table, study: Study, given: Rule | None, progress: Progress) ->
         "best_certified": decision.best_certified,
     }
     judged = {
-        role: Judged(search.rule(evidence.catalogue.policy(found.policy)), used.covariates, found)
+        role: Judged(search.rule(evidence.catalogue.policy(found.policy)), trial.covariates, found)
         for role, found in roles.items()
         if found and found.policy is not None
     }
     if given:
         judged["given"] = Judged(given, values, assessor.given(given.choices(values)))
     return Findings(
-        study, trial, demands, search, fit, evidence, analysis, full_joint, decision, judged
+        study, trial, demands, search, fit, evidence, listed, analysis, full_joint, decision, judged
     )

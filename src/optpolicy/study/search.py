@@ -1,111 +1,133 @@
-"""The rules that a study searches, and the rows that they are judged on."""
+"""The rules that a study searches: a class that is listed, rules that are learned, or both."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
-from optpolicy.inference.evidence.evidence import Evidence
+from optpolicy.common.arrays import IntArray
+from optpolicy.inference.evidence.evidence import Evidence, Progress, silent
+from optpolicy.inference.listed.evidence import listed_evidence
+from optpolicy.inference.scores.base import Scores
+from optpolicy.inference.staged.evidence import staged_evidence
 from optpolicy.policies.grid import Cuts
 from optpolicy.policies.listing import Listing
 from optpolicy.policies.rare import pooling_notes, rare_labels
 from optpolicy.policies.registry import policy_class
 from optpolicy.policies.restrictions import Filling, LargeLeaves
-from optpolicy.rules.questions import Question
 from optpolicy.rules.rule import Rule
-from optpolicy.rules.score import Picked
 from optpolicy.rules.tree import Node, reworded
-from optpolicy.study.spec import Study
+from optpolicy.study.demands import Demands
+from optpolicy.study.learning.eligibility import is_learned
+from optpolicy.study.options.rules import AUTO, SCORE, STUMP
+from optpolicy.study.spec import BOOTSTRAP_STREAM, Study
 from optpolicy.study.trial import Trial
 from optpolicy.tables.ids import is_person
 from optpolicy.tables.labels import name_key
 
+if TYPE_CHECKING:
+    from optpolicy.study.learning.learned import Learned
+
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    """A class of `rules`, and the `contexts` of the trial's `rows` that judge them.
+class ListedClass:
+    """The `rules` of the class of this `name`, and the `contexts` that they see of the rows.
 
-    `question` turns a condition of the class into a question about a person. `splits` says what
-    is searched, and `notes` what the user should know of that.
+    `splits` says what is asked of each covariate, and `notes` what the user should know of that.
     """
 
-    trial: Trial
-    study: Study
-    rows: BoolArray
+    name: str
     rules: Listing
     contexts: IntArray
-    question: Callable[[Any], Question | Picked]
     splits: dict[str, str]
     notes: list[str]
 
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Beside `learned` rules the stumps are `listed`, as a yardstick, but not for a score."""
+
+    trial: Trial
+    study: Study
+    filling: Filling
+    listed: ListedClass | None
+    learned: "Learned | None"
+
+    def evidence(self, scores: Scores, progress: Progress = silent) -> tuple[Evidence, Evidence]:
+        """Return the evidence to decide by, and that for the intervals under the best rule."""
+        rng, draws = np.random.default_rng([self.study.seed, BOOTSTRAP_STREAM]), self.study.draws
+        found: list[Evidence] = []
+        if self.listed:
+            rules, contexts = self.listed.rules, self.listed.contexts
+            found += [
+                listed_evidence(scores, contexts, rules, rng=rng, draws=draws, progress=progress)
+            ]
+        if self.learned:
+            found += [staged_evidence(self.learned.catalogue(scores), rng, draws, progress)]
+        return found[-1], found[0]
+
     def rule(self, node: Node) -> Rule:
-        """Return one of the class's policies as the rule that a user deploys."""
-        trial, tree = self.trial, reworded(node, self.question)
-        return Rule.of(tree, trial.labels, names=trial.spoken, reading=self.study, seen=self._seen)
+        """Return a policy of either evidence as the rule that a user deploys."""
+
+        def question(asked: Any) -> Any:
+            return self.filling.answer(getattr(asked, "question", asked))
+
+        return Rule.of(
+            reworded(node, question),
+            self.trial.labels,
+            names=self.trial.spoken,
+            reading=self.study,
+            seen=self._seen,
+            gain=self.learned.gain if self.learned else None,
+        )
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know of the search."""
+        covariates = self.trial.covariates
+        listed = self.listed.notes if self.listed and not self.learned else []
+        return [*listed, *pooling_notes(covariates, self.filling.fill(covariates))]
 
     @cached_property
     def _seen(self) -> pd.DataFrame:
         """The categories that enough people share for a rule's file to list them."""
         seen = self.trial.covariates.iloc[:0].copy()
-        for name, labels in _rare(self.trial, self.study).items():
+        for name, labels in self.filling.rare.items():
             seen[name] = seen[name].cat.remove_categories(labels)
         return seen
 
-    def gain_curve(self, evidence: Evidence) -> dict[str, Any] | None:
-        """Return nothing: only rules that form a chain have one."""
-        return None
 
-
-def grid_search(trial: Trial, study: Study) -> Search:
-    """Return the search of a class of questions about the covariates, on all rows."""
+def search_for(trial: Trial, study: Study, demands: Demands, progress: Progress = silent) -> Search:
+    """Return the rules that the study asks for."""
     filling = filling_of(trial, study)
+    if not is_learned(trial, study, filling):
+        name = STUMP if study.policies == AUTO else study.policies
+        return Search(trial, study, filling, _listed(name, trial, study, filling), None)
+    from optpolicy.study.learning.learned import Learned  # a small trial need not import it
+
+    stumps = None if study.policies == SCORE else _listed(STUMP, trial, study, filling)
+    return Search(trial, study, filling, stumps, Learned(trial, study, demands, filling, progress))
+
+
+def _listed(name: str, trial: Trial, study: Study, filling: Filling) -> ListedClass:
     covariates = filling.fill(trial.covariates)
-    whole = policy_class(
-        study.policies, covariates, len(trial.labels), _cuts(study), study.as_typed
-    )
+    whole = policy_class(name, covariates, len(trial.labels), _cuts(study), study.as_typed)
     if whole.size > whole.most_listed:
         raise whole.too_large(f"inference (the limit is {whole.most_listed:,})")
-    contexts = whole.grid.encode(covariates)
-    return Search(
-        trial,
-        study,
-        np.ones(len(contexts), bool),
-        with_large_leaves(whole, contexts, weights_of(trial), study),
-        contexts,
-        lambda condition: filling.answer(condition.question),
-        whole.grid.describe(),
-        [*whole.notes, *whole.grid.notes, *pooling_notes(trial.covariates, covariates)],
-    )
+    contexts, share = whole.grid.encode(covariates), study.min_leaf_share
+    rules = LargeLeaves(whole, contexts, trial.unit_weights, share) if share else whole
+    notes = [*whole.notes, *whole.grid.notes]
+    return ListedClass(name, rules, contexts, whole.grid.describe(), notes)
 
 
 def filling_of(trial: Trial, study: Study) -> Filling:
     """Return the rare labels, and what stands in for missing values if no rule may ask of them."""
     filling = Filling.of(trial.covariates) if study.no_missing_splits else Filling({})
-    return replace(filling, rare=_rare(trial, study))
-
-
-def _rare(trial: Trial, study: Study) -> dict[str, list[str]]:
     people = trial.clusters if is_person(study.cluster or "") else None
     found = {str(name): rare_labels(column, people) for name, column in trial.covariates.items()}
-    return {name: labels for name, labels in found.items() if labels}
-
-
-def weights_of(trial: Trial) -> FloatArray:
-    """Return each row's sampling weight, with a mean of 1."""
-    weights = np.ones(len(trial.arms)) if trial.weights is None else trial.weights
-    return np.asarray(weights / weights.mean())
-
-
-def with_large_leaves(
-    rules: Listing, contexts: IntArray, weights: FloatArray, study: Study
-) -> Listing:
-    """Return the class under the study's least share of people for a leaf."""
-    share = study.min_leaf_share
-    return LargeLeaves(rules, contexts, weights, share) if share else rules
+    return replace(filling, rare={name: labels for name, labels in found.items() if labels})
 
 
 def _cuts(study: Study) -> Cuts | None:

@@ -60,6 +60,12 @@ class Trial:
         """Whether each outcome is a rate."""
         return [own.is_rate for own in self.outcomes]
 
+    @property
+    def unit_weights(self) -> FloatArray:
+        """Each row's sampling weight, with a mean of 1."""
+        weights = np.ones(len(self.arms)) if self.weights is None else self.weights
+        return np.asarray(weights / weights.mean())
+
     def subset(self, rows: IntArray | BoolArray) -> "Trial":
         """Return the trial of some rows."""
         by_row = {

@@ -7,6 +7,7 @@ from functools import cached_property
 from optpolicy.common.arrays import IntArray
 from optpolicy.inference.decisions.hybrid import Chosen, hybrid
 from optpolicy.inference.decisions.regret import Regret
+from optpolicy.inference.evidence.catalogue import Catalogue
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.evidence.policies import OnePolicy
@@ -36,20 +37,26 @@ class Assessment:
 
 @dataclass(frozen=True, eq=False)
 class Assessor:
-    """Assesses rules at level 1 − α. With `simultaneous`, subsidiary outcomes share their α."""
+    """Assesses rules at level 1 − α. With `simultaneous`, subsidiary outcomes share their α.
+
+    Bounds on regret are also against the rules of a `yardstick`, which takes half of their α.
+    """
 
     evidence: Evidence
     alpha: float
     simultaneous: bool = False
+    yardstick: Catalogue | None = None
 
     @cached_property
     def regret(self) -> Regret:
         """The bound for all rules of the class at once."""
-        return Regret(self.evidence, self.alpha)
+        return Regret(self.evidence, self.alpha / (1 if self.yardstick is None else 2))
 
     def fitted(self) -> Assessment:
         """Assess the rule with the best mean primary score."""
         evidence = self.evidence
+        if not evidence.catalogue.is_fixed(evidence.best):
+            return self.searched(evidence.best)
 
         def estimate(outcome: int, against: int | None, alpha: float) -> Estimate:
             if outcome:
@@ -64,13 +71,13 @@ class Assessor:
     def searched(self, policy: int) -> Assessment:
         """Assess a rule of the class, however it was picked, by the bands that hold for all."""
         evidence = self.evidence
-        one = OnePolicy(evidence.scores, evidence.catalogue.picks(policy))
+        one, among_many = evidence.catalogue.one(policy), len(evidence) > evidence.scores.arms + 1
 
         def estimate(outcome: int, against: int | None, alpha: float) -> Estimate:
             floored = evidence.floored(one, outcome, against)
             return floored.within(floored.limits(evidence.critical(alpha / 2, outcome, against)))
 
-        return self._assess(policy, one, estimate, self.regret.of(policy), searched=True)
+        return self._assess(policy, one, estimate, self.regret.of(policy), searched=among_many)
 
     def arm(self, arm: int, chosen: bool = False) -> Assessment:
         """Assess one arm for everyone. If it was `chosen` for its results, all arms share α."""
@@ -122,5 +129,9 @@ class Assessor:
             [estimate(k, arm, shared if k else self.alpha) for arm in (None, *range(scores.arms))]
             for k in range(scores.outcomes)
         ]
+        if self.yardstick is not None:  # only the best of its rules must keep within its limit
+            rewards = scores.rewards(0)
+            gains = self.yardstick.estimate_of(rewards - one.chosen(rewards)[:, None])
+            regret = max(regret, float(gains.upper(one.student.pointwise(self.alpha / 2)).max()))
         outcomes, *against = zip(*by_outcome, strict=True)
         return Assessment(policy, one.picks, outcomes, tuple(against), regret, searched)

@@ -14,7 +14,6 @@ from optpolicy.inference.decisions.compliance import Compliance
 from optpolicy.inference.decisions.hybrid import Chosen, least_lead
 from optpolicy.inference.decisions.ladder import Ladder, Rung, Verdict
 from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.policies import OnePolicy
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +62,9 @@ def decide(
         made = _tolerated(assessor, made, tolerance, side(caps, 1), safe, best)
     elif rung.policy is not None:
         found = _assessed(assessor, made, rung, rung.policy)
-        chosen = _chosen(evidence, ladder, rung.policy, compliance)
-        made = replace(made, recommended=assessor.given_that(found, chosen))
+        if evidence.catalogue.is_fixed(rung.policy):  # as the hybrid interval's proof needs
+            found = assessor.given_that(found, _chosen(evidence, ladder, rung.policy, compliance))
+        made = replace(made, recommended=found)
     policy = made.recommended.policy if made.recommended else None
     return made if policy is None else replace(made, bounds=tuple(float(b[policy]) for b in bounds))
 
@@ -95,8 +95,7 @@ def _chosen(evidence: Evidence, ladder: Ladder, policy: int, compliance: Complia
 
         return stays
 
-    one = OnePolicy(evidence.scores, evidence.catalogue.picks(policy))
-    return Chosen(one, sorted({0, *capped}), along)
+    return Chosen(evidence.catalogue.one(policy), sorted({0, *capped}), along)
 
 
 def _tolerated(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.inference.evidence.policies import Policies
+from optpolicy.inference.evidence.policies import OnePolicy, Policies
 from optpolicy.rules.tree import Node
 
 Draws = NDArray[np.floating]
@@ -31,10 +31,18 @@ class Catalogue(Policies):
 
     @abstractmethod
     def chain(self) -> IntArray | None:
-        """Return the rules in order, if each moves more people off one arm than the last.
+        """Return the rules in order, if each spends more than the last, as by treating more.
 
-        The order must rest on the covariates alone. With two arms the other arm ends the chain.
+        The order must not rest on the estimates. With two arms the other arm ends the chain.
         """
+
+    def one(self, row: int) -> OnePolicy:
+        """Return this rule alone, with the same estimates."""
+        return OnePolicy(self.scores, self.picks(row))
+
+    def is_fixed(self, row: int) -> bool:
+        """Return whether this rule was in the catalogue before any outcome was seen."""
+        return True
 
     def _differ_from(self, arm: int) -> FloatArray:
         return (np.arange(len(self)) != arm).astype(float)

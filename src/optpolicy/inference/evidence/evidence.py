@@ -55,7 +55,7 @@ class Evidence(Standings, Generic[Rules]):
     @cached_property
     def fitted(self) -> OnePolicy:
         """The policy with the best mean primary score."""
-        return OnePolicy(self.scores, self.catalogue.picks(self.best))
+        return self.catalogue.one(self.best)
 
     def draws(self, outcome: int) -> OutcomeDraws:
         """Return one outcome's draws. They are large, so only the last asked for are kept."""

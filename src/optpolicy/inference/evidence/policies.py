@@ -38,7 +38,19 @@ class Policies(ABC):
 
     def estimate(self, outcome: int, against: IntArray | int | None = None) -> Estimates:
         """Return each policy's estimate of a quantity."""
-        rewards = self.scores.rewards(outcome, against)
+        estimates = self.estimate_of(self.scores.rewards(outcome, against))
+        # An arm differs from itself by exactly nothing, whatever the rounding.
+        differs = self._differ_from(against) if isinstance(against, int) else 1
+        estimates = replace(estimates, means=estimates.means * differs)
+        if outcome >= len(self.scores.residuals):
+            return estimates
+        low, high = self.scores.span(outcome)
+        span = (low, high) if against is None else (low - high, high - low)
+        allowances = self._allowances(outcome, against, replace(estimates, span=span), differs)
+        return replace(estimates, allowances=allowances, span=span)
+
+    def estimate_of(self, rewards: FloatArray) -> Estimates:
+        """Return each policy's estimate of any rewards [rows, arms], with no allowances."""
         level = rewards.mean()
         rewards = rewards - level
         means, squares, cubes = self._moments(rewards)
@@ -46,15 +58,7 @@ class Policies(ABC):
         lengths = np.sqrt(squares)
         skewness = np.divide(cubes, squares * lengths, out=np.zeros_like(cubes), where=squares > 0)
         errors = lengths * (self.student.inflation / len(rewards))
-        # An arm differs from itself by exactly nothing, whatever the rounding.
-        differs = self._differ_from(against) if isinstance(against, int) else 1
-        estimates = Estimates((means + level) * differs, errors, skewness.clip(-1, 1))
-        if outcome >= len(self.scores.residuals):
-            return estimates
-        low, high = self.scores.span(outcome)
-        span = (low, high) if against is None else (low - high, high - low)
-        allowances = self._allowances(outcome, against, replace(estimates, span=span), differs)
-        return replace(estimates, allowances=allowances, span=span)
+        return Estimates(means + level, errors, skewness.clip(-1, 1))
 
     def _allowances(
         self,
@@ -84,7 +88,10 @@ class Policies(ABC):
         weakest = np.zeros(len(means), np.int8)
         for arm in np.argsort(-degrees):
             weakest[self._gives[arm]] = arm
-        least = self._expected_errors(support.variances, against, len(means))
+        least = np.zeros(len(means))
+        if support.variances is not None:
+            variances = self.scores.weighted(self.scores.weighted(support.variances))
+            least = np.sqrt(self._expected_variances(variances, against) / self.scores.rows)
         if own.crowding is not None:
             crowding = self._mixed(own.crowding)
             if against is not None:
@@ -92,17 +99,15 @@ class Policies(ABC):
             least = np.maximum(least, estimates.errors) * np.sqrt(1 + crowding)
         return Allowances(rise, fall, least, weakest, degrees, overall)
 
-    def _expected_errors(
-        self, variances: FloatArray | None, against: IntArray | int | None, count: int
+    def _expected_variances(
+        self, variances: FloatArray, against: IntArray | int | None
     ) -> FloatArray:
-        """Return the errors that rows of these variances [rows, arms] give, or zeros."""
-        if variances is None:
-            return np.zeros(count)
-        scores, rows = self.scores, np.arange(len(variances))
+        """Return the mean variance of a row's part, given those of the scores [rows, arms]."""
         if against is not None:
+            rows = np.arange(len(variances))
             variances = variances + variances[rows, against][:, None]
             variances[rows, against] = 0
-        return np.sqrt(self.means(scores.weighted(scores.weighted(variances))).clip(0) / len(rows))
+        return self.means(variances).clip(0)
 
     def pooled_errors(self, outcome: int, against: int | None = None) -> FloatArray:
         """Return what the errors would be if each arm's scores were as noisy everywhere.
@@ -114,7 +119,12 @@ class Policies(ABC):
         columns = np.ascontiguousarray(rewards.T)  # far faster to reduce
         own = [np.linalg.norm(scores.deviations(column)) / scores.rows for column in columns]
         variances = (self.student.inflation * np.array(own)) ** 2
-        return np.sqrt(self._mixed(np.minimum(columns.var(axis=1) / scores.rows, variances)))
+        variances = np.minimum(columns.var(axis=1) / scores.rows, variances)
+        return np.sqrt(self._pooled(columns, variances))
+
+    def _pooled(self, columns: FloatArray, variances: FloatArray) -> FloatArray:
+        """Return each policy's variance, if the means of these `columns` [arms, rows] had these."""
+        return self._mixed(variances)
 
     @cached_property
     def _gives(self) -> list[BoolArray]:

@@ -11,7 +11,7 @@ from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.evidence.allowances import SIZE_POWER, Allowances, difference_moves
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.student import Student
-from optpolicy.inference.heterogeneity.sums import Gains, Partition, GroupSums, ratio
+from optpolicy.inference.heterogeneity.sums import Gains, GroupSums, Partition, ratio
 from optpolicy.inference.scores.base import Scores
 
 LEAST_UNITS = 4  # effective rows or clusters of an arm in a group; fewer give no useful interval

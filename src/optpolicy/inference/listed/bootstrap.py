@@ -7,6 +7,7 @@ and a few rows of Cholesky factors for each cell give them their second moments.
 """
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -25,12 +26,12 @@ _POLICIES_AT_ONCE = 2**15  # some milliseconds of work for a thread
 _RANK_TOLERANCE = 1e-10  # of a cell's trace: a smaller pivot is rounding
 
 
-class _PieceDraws(OutcomeDraws):
-    """Draws that are held by piece, in single precision."""
+class PieceDraws(OutcomeDraws):
+    """Draws that are held by piece, in single precision. Each policy is one of the `pairs`."""
 
-    def __init__(self, pieces: Draws, catalogue: ListedCatalogue, unit: float) -> None:
+    def __init__(self, pieces: Draws, pairs: IntArray, kernels: ModuleType, unit: float) -> None:
         self.pieces, self.count, self.unit = pieces, pieces.shape[1], unit
-        self._pairs, self._kernels = catalogue.pairs, catalogue.kernels
+        self._pairs, self._kernels = pairs, kernels
 
     def rows(self, policies: IntArray | slice | int, draws: slice | int = slice(None)) -> Draws:
         pairs, pieces = self._pairs[policies], self.pieces[:, draws]
@@ -137,7 +138,7 @@ class Bootstrap:
             pieces, self._means[outcome], self._totals[-1], self._totals[outcome] / 2
         )
         unit = catalogue.student.inflation * self._spreads[outcome] / catalogue.scores.rows**0.5
-        return _PieceDraws(pieces, catalogue, float(unit))
+        return PieceDraws(pieces, catalogue.pairs, catalogue.kernels, float(unit))
 
 
 def normals(rng: np.random.Generator, rows: int, draws: int) -> Draws:

@@ -35,7 +35,11 @@ class Judged:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`judged` holds the fitted `policy`, and any `recommendation`, `best_certified` or `given`."""
+    """`judged` holds the fitted `policy`, and any `recommendation`, `best_certified` or `given`.
+
+    The decision rests on the `evidence`. The `analysis` under the best rule rests on `listed`,
+    which is the same, but for the stumps that stand beside learned rules.
+    """
 
     study: Study
     trial: Trial
@@ -43,6 +47,7 @@ class Findings:
     search: Search
     fit: CrossFit
     evidence: Evidence
+    listed: Evidence
     analysis: Analysis
     full_joint: bool
     decision: Decision

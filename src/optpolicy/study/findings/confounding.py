@@ -13,7 +13,7 @@ def confounding(findings: Findings) -> Confounding:
     """
     made, scores = findings.decision, findings.evidence.scores
     found, reference = made.recommended, findings.demands.usual or 0
-    data = scores, findings.fit.probabilities[findings.search.rows]
+    data = scores, findings.fit.probabilities
     gains, caps = {}, []
     if found:
         for arm in filter(found.beats, made.certified_arms or range(scores.arms)):

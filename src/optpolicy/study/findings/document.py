@@ -11,6 +11,7 @@ import numpy as np
 from optpolicy.inference.results import Subsidiary
 from optpolicy.study.findings import decision
 from optpolicy.study.findings.base import Findings
+from optpolicy.study.findings.gain_curve import gain_curve
 from optpolicy.study.findings.groups import Grouping, baseline, groupings
 from optpolicy.study.findings.heterogeneity import heterogeneity
 from optpolicy.study.scores import survival_curves
@@ -18,7 +19,6 @@ from optpolicy.study.summary import (
     ArmSummary,
     ExtremeSummary,
     FittedSummary,
-    GainCurve,
     OutcomeSummary,
     Plausible,
     PrimarySummary,
@@ -47,7 +47,7 @@ def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
     study, trial, judged = findings.study, findings.trial, findings.judged
     rules = {role: decision.rule(findings, own) for role, own in judged.items() if role != "given"}
     subsidiary = dict(zip(study.reported[1:], findings.analysis.subsidiary, strict=True))
-    curve = findings.search.gain_curve(findings.evidence)
+    listed, learned = findings.search.listed, findings.search.learned
     return StudySummary(
         confidence=1 - study.alpha,
         simultaneous=study.simultaneous,
@@ -58,9 +58,9 @@ def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
         given=decision.given_rule(findings, judged["given"]) if "given" in judged else None,
         policy=FittedSummary(
             **dict(rules["policy"]),
-            class_name=study.policies,
-            class_size=len(findings.evidence),
-            splits=findings.search.splits,
+            class_name=listed.name if listed and not learned else study.policies,
+            class_size=len(findings.listed),
+            splits=listed.splits if listed else {},
         ),
         arms={label: _arm(findings, arm) for arm, label in enumerate(trial.labels)},
         primary=_primary(findings),
@@ -75,7 +75,7 @@ def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
             extremes={name: _extremes(findings, own) for name, own in subsidiary.items()},
         ),
         frontier=decision.frontiers(findings),
-        gain_curve=GainCurve(**curve) if curve else None,
+        gain_curve=gain_curve(findings),
         rows_used=len(trial.arms),
         rows_dropped=trial.exclusions.rows_read - len(trial.arms),
         probabilities_estimated=findings.fit.overlap.estimated,
@@ -94,7 +94,7 @@ def _primary(findings: Findings) -> PrimarySummary:
         column=study.primary,
         better="lower" if study.lower_is_better else "higher",
         interval=findings.ends(primary.interval, 0),
-        fitted_rule=findings.ends(primary.fitted, 0),
+        fitted_rule=findings.ends(findings.decision.fitted.outcomes[0].interval, 0),
         gain_over_everyone={label: (gain.low, gain.high) for label, gain in gains},
     )
 

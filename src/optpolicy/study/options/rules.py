@@ -13,7 +13,7 @@ from optpolicy.policies.registry import POLICY_CLASSES
 from optpolicy.tables.options import Name, Names, Number, listed
 
 MAX_COVARIATES = 200
-SCORE = "score"
+AUTO, SCORE, STUMP, TREE = "auto", "score", "stump", "tree"
 
 _flag = partial(Flag, panel="The rules")
 
@@ -31,8 +31,11 @@ class RuleOptions(Strict):
         min_length=1, max_length=MAX_COVARIATES
     )
     policies: Annotated[
-        str, _flag("threshold, box, stump (the default), tree or score.", "CLASS")
-    ] = "stump"
+        str, _flag("auto (the default), threshold, box, stump, tree or score.", "CLASS")
+    ] = AUTO
+    depth: Annotated[
+        Annotated[int, Field(ge=2, le=3)] | None, _flag("Of a tree: 2 (the default) or 3.", "N")
+    ] = None
     cut_points: Annotated[
         CutPoints | None, _flag("Quantiles at which to cut. Default: 19.", "N")
     ] = None
@@ -49,13 +52,17 @@ class RuleOptions(Strict):
     @field_validator("policies")
     @classmethod
     def _known_class(cls, name: str) -> str:
-        reference(name, {**POLICY_CLASSES, SCORE: ""}, "policy class")
+        reference(name, {AUTO: "", **POLICY_CLASSES, SCORE: ""}, "policy class")
         return name
 
     @model_validator(mode="after")
     def _suits_the_class(self) -> Self:
         if self.score_model is not None and self.policies != SCORE:
             raise ValueError("A score model needs --policies score.")
+        if self.depth is not None and self.policies != TREE:
+            raise ValueError("A depth needs --policies tree.")
+        if self.depth == 3 and self.cut_points is not None:
+            raise ValueError("A tree of depth 3 is learned, and finds its own cut points.")
         if isinstance(self.cut_points, dict) and self.policies == SCORE:
             raise ValueError("A learned score is cut at a number of shares, not by covariate.")
         return self

@@ -1,0 +1,1 @@
+"""Evidence on rules that were learned from the trial itself. See docs/methods/learning.md."""

@@ -1,0 +1,1 @@
+"""Learn a study's rules from the trial, stage by stage."""
