@@ -31,7 +31,7 @@ experiments: # what to build; each has a section below
   - deployed
   - caps
   - frontier
-  - targeting
+  - learned_rules
   - price_allocation
   - price_accuracy
   - price_counts
@@ -209,7 +209,6 @@ stress: # a `slow` case runs a quarter of the repetitions
     - {scenario: adjusted, rows: 4000, slow: true}
     - {scenario: propensity_model, rows: 4000, slow: true}
     - {scenario: factorial, rows: 4000, slow: true}
-    - {scenario: learned_score, rows: 4000, slow: true}
   repetitions: 400
   draws: 1000
   alpha: 0.05
@@ -264,10 +263,11 @@ caps: # broken caps and lost gain
 frontier:
   files: [config/studies/thornton.yaml] # each gives figures/frontier/<name>.png
 
-targeting: # rules on a learned score, beside stumps
-  effects: [none, spread, single]
+learned_rules: # the default rule, beside stumps and a half split
+  designs: [none, spread, step, corner]
+  methods: [auto, half_split, stump]
   rows: 4000
-  repetitions: 100
+  repetitions: 30 # a share lost to ±.05, which parts the methods; coverage is pooled over designs
   draws: 500
   alpha: 0.05
 

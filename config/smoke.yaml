@@ -27,7 +27,7 @@ experiments:
   - deployed
   - caps
   - frontier
-  - targeting
+  - learned_rules
   - price_allocation
   - price_accuracy
   - price_counts
@@ -81,7 +81,7 @@ caps:
   draws: 200
   repetitions: {proportional: 2, no_margin: 0, plateau: 0, rare: 0, trees_clear: 0, trees_rare: 0,
     useless_drug: 0, useless_capped: 0, unmet_missing: 0, unmet_censored: 2, unmet_skewed: 0}
-targeting: {effects: [none, spread], rows: 400, repetitions: 2, draws: 200}
+learned_rules: {designs: [step], rows: 1500, repetitions: 2, draws: 200}
 
 price_allocation: {epsilon: 0.1, budget: 2000, repetitions: 2}
 price_accuracy: {epsilons: [0.3, 0.1], budget: 20000, repetitions: 2}

@@ -85,6 +85,7 @@ def infer(
     propensity_model: Any = ...,
     covariates: Any = ...,
     policies: Any = ...,
+    depth: Any = ...,
     cut_points: Any = ...,
     min_leaf_share: Any = ...,
     no_missing_splits: Any = ...,

@@ -39,7 +39,6 @@ SCENARIOS = {
     "log_normal_clusters": "optpolicy.experiments.scenarios.clusters:log_normal_clusters",
     "weighted_clusters": "optpolicy.experiments.scenarios.clusters:weighted_clusters",
     "confounding_clusters": "optpolicy.experiments.scenarios.clusters:confounding_clusters",
-    "learned_score": "optpolicy.experiments.scenarios.learned:LearnedScore",
 }
 
 

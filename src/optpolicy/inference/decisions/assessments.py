@@ -53,10 +53,10 @@ class Assessor:
         return Regret(self.evidence, self.alpha / (1 if self.yardstick is None else 2))
 
     def fitted(self) -> Assessment:
-        """Assess the rule with the best mean primary score."""
+        """Assess the sole learned rule, or else the rule with the best mean primary score."""
         evidence = self.evidence
-        if not evidence.catalogue.is_fixed(evidence.best):
-            return self.searched(evidence.best)
+        if not evidence.catalogue.is_fixed(learned := evidence.sole or evidence.best):
+            return self.searched(learned)
 
         def estimate(outcome: int, against: int | None, alpha: float) -> Estimate:
             if outcome:
@@ -71,11 +71,12 @@ class Assessor:
     def searched(self, policy: int) -> Assessment:
         """Assess a rule of the class, however it was picked, by the bands that hold for all."""
         evidence = self.evidence
-        one, among_many = evidence.catalogue.one(policy), len(evidence) > evidence.scores.arms + 1
+        one, among_many = evidence.catalogue.one(policy), policy != evidence.sole
+        critical = evidence.critical if among_many else evidence.critical_for_rules
 
         def estimate(outcome: int, against: int | None, alpha: float) -> Estimate:
             floored = evidence.floored(one, outcome, against)
-            return floored.within(floored.limits(evidence.critical(alpha / 2, outcome, against)))
+            return floored.within(floored.limits(critical(alpha / 2, outcome, against)))
 
         return self._assess(policy, one, estimate, self.regret.of(policy), searched=among_many)
 

@@ -48,10 +48,11 @@ class Ladder:
         """Spend α/2 on the rules that beat the best arm, and α/2 on the other arms that do."""
         arms = list(range(evidence.scores.arms))
         bands = [evidence.band(0, arm) for arm in arms]
+        criticals = [evidence.critical_for_rules(alpha / 2, 0, arm) for arm in arms]
         z = evidence.student.pointwise(alpha / (2 * (len(arms) - 1)))
         return cls(
             evidence.estimates[0].means,
-            np.array([bands[a].floored.lower(evidence.critical(alpha / 2, 0, a)) for a in arms]),
+            np.array([band.floored.lower(t) for band, t in zip(bands, criticals, strict=True)]),
             np.array([band.estimates[arms].lower(z) for band in bands]),
             usual,
             ROUNDING * evidence.unit,

@@ -76,6 +76,18 @@ class Evidence(Standings, Generic[Rules]):
             return self.student.pointwise(level / len(self))
         return self.student.supremum(self.band(outcome, against).copies, level, len(self))
 
+    @property
+    def sole(self) -> int | None:
+        """The one learned rule beside the arms, if there is just one. No search picked it."""
+        last = len(self) - 1
+        return last if last == self.scores.arms and not self.catalogue.is_fixed(last) else None
+
+    def critical_for_rules(self, level: float, outcome: int, against: int | None) -> float:
+        """Return a `critical` value that need not hold for the single arms."""
+        if self.sole is None:
+            return self.critical(level, outcome, against)
+        return self.student.pointwise(level)
+
     def floored(self, one: OnePolicy, outcome: int, against: int | None = None) -> Estimates:
         """Return one policy's estimate, with the error that the band gives it."""
         estimate = one.estimate(outcome, against)

@@ -90,11 +90,9 @@ class Forecaster:
         base = None
         for parts in range(1, PARTS):
             progress("Learning the rule", (parts - 1) * parts / (PARTS * (PARTS - 1)))
-            rows = order[stage[order] < parts][: _MOST_CELLS // len(self.terms)]
             try:
-                fit = fit_scores(self.trial.subset(rows), self.study, rough=True)
-                base = self._base(fit) if base is None else base
-                forecast = self._forecast(fit, rows, base, last=parts == PARTS - 1)
+                forecast = self.forecast(order[stage[order] < parts], base, parts == PARTS - 1)
+                base = forecast.base  # fixed at once, as no stage may lean on what later ones see
             except InputError:
                 if parts == PARTS - 1:
                     raise
@@ -102,12 +100,15 @@ class Forecaster:
             yield forecast
 
     def _base(self, fit: CrossFit) -> int:
-        """The first stage fixes it, since no stage may lean on what a later one sees."""
         means = fit.scores.weighted(fit.scores.rewards(0)).mean(axis=0)
         ranked = self.study.policies == SCORE
         return base_arm(self.demands.costs, self.demands.usual, means * ranked)
 
-    def _forecast(self, fit: CrossFit, rows: IntArray, base: int, last: bool) -> Forecast:
+    def forecast(self, rows: IntArray, base: int | None = None, last: bool = True) -> Forecast:
+        """Learn from these rows, which are in random order. The `last` score is deployed."""
+        rows = rows[: _MOST_CELLS // len(self.terms)]
+        fit = fit_scores(self.trial.subset(rows), self.study, rough=True)
+        base = self._base(fit) if base is None else base
         scores, terms = fit.scores, self.terms
         inputs = features(terms, self.people.iloc[rows])
         arms = tuple(name for arm, name in enumerate(self.trial.spoken) if arm != base)
@@ -136,7 +137,9 @@ class Forecaster:
         """Rows count less where some arm is unlikely, since their scores are noisier."""
         scores, chances = fit.scores, fit.probabilities
         precision = np.ones(scores.rows) if np.isnan(chances).any() else 1 / (1 / chances).sum(1)
-        order, arms, units = canonical_order([np.arange(float(scores.rows))], fit.arms, scores.clusters)
+        order, arms, units = canonical_order(
+            [np.arange(float(scores.rows))], fit.arms, scores.clusters
+        )
         folds = draw_folds(arms, units, FOLDS, self.rng)[np.argsort(order)]
         if folds.max() < FOLDS - 1:
             raise InputError(f"A rule cannot be learned from fewer than {FOLDS} clusters.")

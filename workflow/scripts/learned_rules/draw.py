@@ -1,6 +1,6 @@
 """Draw the figure, and write its table beside it."""
 
-from optpolicy.experiments.targeting.plots import plot
+from optpolicy.experiments.learned_rules.plots import plot
 from optpolicy.pipeline.drawing import draw
 from optpolicy.pipeline.job import started
 

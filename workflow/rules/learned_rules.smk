@@ -1,29 +1,29 @@
-# Rules on a learned score, beside stumps.
+# The default rule, beside stumps and a half split.
 
 
 # Each method's rule on one chunk of simulated trials.
-CHUNKED["search_by_score"] = dict(
-    script="targeting/search",
+CHUNKED["learn_rules"] = dict(
+    script="learned_rules/search",
     stage="inference",
-    sweeps="targeting",
+    sweeps="learned_rules",
 )
 
 
-rule summarise_searches:
-    """Each method's claims and true gain."""
+rule summarise_learned_rules:
+    """Each method's share lost, power and coverage."""
     input:
         runs=chunks(f"{RESULTS}/inference/{{sweep}}"),
-        code=code_of("targeting/summarise"),
+        code=code_of("learned_rules/summarise"),
     output:
         f"{RESULTS}/summaries/{{sweep}}.parquet",
     log:
         f"{RESULTS}/logs/summaries/{{sweep}}.log",
     wildcard_constraints:
-        sweep="targeting",
+        sweep="learned_rules",
     localrule: True
     conda:
         ENVIRONMENT
     params:
         recipe=lambda w: recipe({"alpha": CONFIG.sections[w.sweep].alpha}),
     script:
-        "../scripts/targeting/summarise.py"
+        "../scripts/learned_rules/summarise.py"
