@@ -12,6 +12,7 @@ from optpolicy.cli.plan import plan
 from optpolicy.cli.predict import predict
 from optpolicy.cli.rho import rho
 from optpolicy.cli.run import run
+from optpolicy.cli.serve import serve
 from optpolicy.cli.simulate import simulate
 from optpolicy.common.errors import InputError
 from optpolicy.common.registry import allow_local_plugins
@@ -28,6 +29,7 @@ app.command()(plan)
 app.command()(rho)
 app.command()(simulate)
 app.add_typer(experiment.app, name="experiment")
+app.command()(serve)
 app.command(
     context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
 )(run)

@@ -34,7 +34,7 @@ class Look(Result):
 class Serving(Result):
     """The terms on which the service last ran, and the units that got the `deployed` answer.
 
-    It is `closing` batches once an event has given a reward.
+    It is `closing` batches unless no event has given a reward since the oldest waiting one began.
     """
 
     close_after: float
@@ -115,7 +115,10 @@ class Progress(Result):
         if self.events:
             yield str(self.events)
         if self.service and not self.service.closing:
-            yield "The service closes no batch until an event has given a reward."
+            yield (
+                f"No event has given a reward since batch {self.waiting[0].batch} began, and the "
+                "service closes no batch until one does."
+            )
         if self.service and (self.stopped or self.service.deployed):
             yield (
                 f"While the stop holds, the service gives new units the certified answer "
@@ -136,7 +139,7 @@ class Progress(Result):
                 yield f"{start} complete, and waiting for batch {self.waiting[0].batch}."
         if len(self.waiting) > _BATCHES_SHOWN:
             yield f"{len(self.waiting) - _BATCHES_SHOWN:,} more batches are waiting."
-        if self.waiting and self.service and self.service.closing:
+        if self.waiting and self.service:
             days = self.service.close_after
             yield f"The service closes a batch {days:g} days after its last unit."
         elif self.waiting and not self.waiting[0].open:

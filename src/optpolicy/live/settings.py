@@ -35,7 +35,7 @@ from optpolicy.tables.options import (
 MAX_ACTIONS = MAX_COVARIATES = 100
 MAX_OUTCOMES = 20  # each adds a dozen sums for every context and action
 RESERVED = ("id", "action", "probability", "reward")
-_CENTURY = 36_500  # days; a longer wait would reach back past the calendar
+CENTURY = 36_500  # days; a longer wait would reach back past the calendar
 _SERVING, _RULE = "Serving one unit at a time", "A search for a rule"
 
 Label = Annotated[
@@ -101,7 +101,7 @@ class Common(ColumnOptions):
     ] = Field(default=None, ge=1, lt=2**63)
     batch_hours: Annotated[
         float, Flag("End a batch after so many hours. Default: 24.", "H", panel=_SERVING)
-    ] = Field(default=24, gt=0, le=24 * _CENTURY)
+    ] = Field(default=24, gt=0, le=24 * CENTURY)
 
     @field_validator("events", "bands")
     @classmethod
@@ -200,7 +200,7 @@ class Closable(Strict):
     ] = Field(default_factory=list)
     close_after: Annotated[
         float | None, Flag("Wait no longer for batches whose last unit is this old.", "DAYS")
-    ] = Field(default=None, ge=0, le=_CENTURY)
+    ] = Field(default=None, ge=0, le=CENTURY)
 
 
 class Closing(Closable):

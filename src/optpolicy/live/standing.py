@@ -26,7 +26,8 @@ def read_progress(driver: Driver, learner: Resumable) -> Progress:
     """Return the certificate, and what waits to be counted."""
     log, settings = driver.log, driver.settings
     tally, terms = EventTally.read(log), log.read("service", {})
-    events, serving = tally.summary(), {"closing": tally.rewarded, "deployed": log.deployed.size}
+    events, waiting = tally.summary(), log.batches.after(log.counts.last)
+    serving = {"closing": all(map(tally.heard_since, waiting[:1])), "deployed": log.deployed.size}
     return Progress(
         stopped=driver.stopped(learner),
         samples=log.counts.samples,
@@ -40,10 +41,7 @@ def read_progress(driver: Driver, learner: Resumable) -> Progress:
         amended=log.amended()[0],
         events=events,
         service=Serving.model_validate(terms | serving) if terms else None,
-        waiting=[
-            Waiting.model_validate(batch, from_attributes=True)
-            for batch in log.batches.after(log.counts.last)
-        ],
+        waiting=[Waiting.model_validate(batch, from_attributes=True) for batch in waiting],
         history=[
             Look(batch=batch, samples=samples, certified_epsilon=certified)
             for batch, samples, certified in log.counts.looks(_LOOKS_KEPT)

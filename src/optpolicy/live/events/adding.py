@@ -18,7 +18,7 @@ from optpolicy.live.events.served import check_served
 from optpolicy.live.events.tally import EventTally
 from optpolicy.live.ids import spellings
 from optpolicy.live.layout import Layout
-from optpolicy.live.store.batches import ROUNDING
+from optpolicy.live.store import batches
 from optpolicy.live.store.log import Log, LoggedUnit
 from optpolicy.tables.labels import listing
 
@@ -112,9 +112,9 @@ def _sort_out(
 
 
 def _keep(log: Log, fresh: list[tuple[UnitEvent, LoggedUnit]], tally: EventTally) -> int:
-    """Store the events, count their values and the capped totals, and return how many are late."""
-    batches = log.batches.numbered({unit.batch for _, unit in fresh})
-    closed = {each.batch for each in batches if each.defaults}
+    """Store the events, tally the capped totals, and return how many are late."""
+    touched = log.batches.numbered({unit.batch for _, unit in fresh})
+    closed = {each.batch for each in touched if each.defaults}
     late = [_is_late(event, unit, unit.batch in closed) for event, unit in fresh]
     numbers = {unit.unit for _, unit in fresh}
     before = _beyond(log.events.totals(numbers).values(), log.layout)
@@ -125,7 +125,8 @@ def _keep(log: Log, fresh: list[tuple[UnitEvent, LoggedUnit]], tally: EventTally
     after = _beyond(log.events.totals(numbers).values(), log.layout)
     for k, name in enumerate(log.layout.outcomes):
         tally.capped[name] += after[k] - before[k]
-        tally.values[name] += sum(event.outcomes[k] is not None for event, _ in fresh)
+    if any(event.outcomes[0] is not None for event, _ in fresh):
+        tally.rewarded_at = batches.now()
     return sum(late)
 
 
@@ -159,7 +160,7 @@ def _check_purchases(events: list[UnitEvent], layout: Layout) -> None:
 def _alike(first: float | None, second: float | None) -> bool:
     if first is None or second is None:
         return first is second
-    return math.isclose(first, second, rel_tol=ROUNDING)
+    return math.isclose(first, second, rel_tol=batches.ROUNDING)
 
 
 def _digest(key: str, id_: str) -> int:

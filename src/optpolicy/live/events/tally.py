@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from optpolicy.common.results import Result
+from optpolicy.live.store.batches import LoggedBatch
 from optpolicy.live.store.log import Log
 from optpolicy.tables.labels import harmless, spell
 
@@ -72,13 +73,13 @@ class EventSummary(Result):
 class EventTally(BaseModel):
     """The stored counts, which spare the status a pass over the events.
 
-    `values` counts the events that gave each outcome. `reports` has the units of which any event
-    names the arm, and `exposures` those with such an event that has no outcome. `zeros` says that
-    an event named the arm with outcomes of 0, so that not only conversions do.
+    `rewarded_at` is when an event last gave a unit a reward. `reports` has the units of which any
+    event names the arm, and `exposures` those with such an event that has no outcome. `zeros` says
+    that an event named the arm with outcomes of 0, so that not only conversions do.
     """
 
     fates: dict[str, int] = {}
-    values: dict[str, int]
+    rewarded_at: float = 0
     capped: dict[str, int]
     mismatched: int = 0
     reports: ArmCounts = ArmCounts()
@@ -89,16 +90,15 @@ class EventTally(BaseModel):
     def read(cls, log: Log) -> "EventTally":
         """Return the counts so far."""
         none = dict.fromkeys(log.layout.outcomes, 0)
-        return cls.model_validate(log.read("events", {"values": none, "capped": none}))
+        return cls.model_validate(log.read("events", {"capped": none}))
 
     def write(self, log: Log) -> None:
         """Store the counts."""
         log.write("events", self.model_dump(mode="json"))
 
-    @property
-    def rewarded(self) -> bool:
-        """Whether any event has given a reward. Until then, silence may be a broken feed."""
-        return bool(next(iter(self.values.values())))
+    def heard_since(self, batch: LoggedBatch) -> bool:
+        """Whether any reward has come since a batch began. If not, the feed may be broken."""
+        return self.rewarded_at >= batch.begun
 
     def summary(self) -> EventSummary | None:
         """Return what the status shows, if there has been an event."""

@@ -102,6 +102,13 @@ class Batches:
         """Return the batches that are open or lack an outcome, and have no unit after `since`."""
         return self._where("(open OR missing OR unknown) AND last_assigned_at <= ?", since)
 
+    def overdue(self, after: int, since: str) -> LoggedBatch | None:
+        """Return the first later batch that has ended, waits, and has no unit from `since` on."""
+        first = "SELECT min(batch) FROM batches WHERE batch > ? AND missing AND NOT open"
+        return next(
+            iter(self._where(f"batch = ({first}) AND last_assigned_at < ?", after, since)), None
+        )
+
     def defaulted(self) -> list[LoggedBatch]:
         """Return the batches in which a default stands for an outcome."""
         return self._where("defaulted")

@@ -10,11 +10,11 @@ _DERIVED = ("counts", "learner", "documents")  # all that counting writes to
 Revision = tuple[Any, ...]
 
 
-def revision(store: Store) -> Revision:
+def revision(store: Store, schema: str = "main") -> Revision:
     """Return a mark that changes whenever the log is counted further, or counted again."""
     query = (
         "SELECT max(batch), total(unknown), total(certified), "
-        "(SELECT max(rowid) FROM amendments) FROM main.counts"
+        f"(SELECT max(rowid) FROM amendments) FROM {schema}.counts"
     )
     return store.execute(query).fetchone()
 
