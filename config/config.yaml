@@ -345,6 +345,7 @@ benchmarks:
   scales: [1, 10]
   names:
     - live_experiment
+    - service
     - rho_random
     - rho_near_optimal
     - rho_large

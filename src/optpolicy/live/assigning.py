@@ -115,7 +115,7 @@ def given(log: Log, units: pd.DataFrame) -> dict[str, NDArray[Any]]:
     layout, chances = log.layout, units[log.columns.probabilities].to_numpy(float)
     if layout.labels is None:
         return {layout.action: units["action"].to_numpy(float), "probability": chances[:, 0]}
-    actions = units["action"].to_numpy()
+    actions = units["action"].to_numpy(int)
     return {
         layout.action: np.array(layout.labels, object)[actions],
         "probability": chances[np.arange(len(units)), actions],

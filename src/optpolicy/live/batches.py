@@ -119,7 +119,7 @@ def close_batch(log: Log, batch: LoggedBatch, defaults: list[float | None]) -> N
         end_batch(log)
     if batch.missing or batch.unknown:
         log.batches.update(batch.batch, defaults=json.dumps(defaults))
-        log.events.settle(batch)
+        log.events.settle(batch.first_unit, batch.last_unit)
         log.batches.count_missing([batch.batch])
 
 

@@ -12,7 +12,7 @@ from optpolicy.common.memory import peak_mib
 from optpolicy.experiments.benchmarks.measure import Comparison, timed
 from optpolicy.live.experiment import Experiment
 
-_LARGE, _SMALL, _COVARIATES = 100_000, 1_000, 5
+LARGE, _SMALL, COVARIATES = 100_000, 1_000, 5
 _SERVED = 300  # single units: enough for three batches to begin and end
 
 
@@ -21,7 +21,7 @@ def live_experiment(scale: int, rng: np.random.Generator) -> list[Comparison]:
     comparisons = []
 
     def measure(task: str, command: Callable[[], object], target: str = "") -> None:
-        size, note = f"after {scale * _LARGE:,} units", "Without start-up and waits for the disk."
+        size, note = f"after {scale * LARGE:,} units", "Without start-up and waits for the disk."
         seconds = timed(command)[1]
         comparisons.append(
             Comparison(
@@ -31,30 +31,38 @@ def live_experiment(scale: int, rng: np.random.Generator) -> list[Comparison]:
 
     with TemporaryDirectory() as name:
         folder = Path(name)
-        experiment = Experiment.new(
-            folder / "experiment.db",
-            actions=["short", "long", "none"],
-            contexts=_units(_SMALL, rng),
-            reward_range=(0, 1),
-            epsilon=0.001,
-            seed=int(rng.integers(2**63)),
-        )
+        experiment = started(folder / "experiment.db", rng)
         for _ in range(scale):
-            experiment.record(_rewards(experiment.assign(_units(_LARGE, rng)), rng))
+            experiment.record(_rewards(experiment.assign(made_up_units(LARGE, rng)), rng))
         units, out, rewards = (folder / f"{each}.csv" for each in ("units", "out", "rewards"))
-        for size, target in ((_SMALL, "does not grow"), (_LARGE, "seconds")):
-            _units(size, rng).to_csv(units, index=False)
+        for size, target in ((_SMALL, "does not grow"), (LARGE, "seconds")):
+            made_up_units(size, rng).to_csv(units, index=False)
             measure(f"assign {size:,} units", partial(experiment.assign, units, out=out), target)
             _rewards(pd.read_csv(out), rng).to_csv(rewards, index=False)
             measure(f"record {size:,} rewards", partial(experiment.record, rewards), target)
         measure("status", experiment.status, "does not grow")
         measure("export", partial(experiment.export, out=out))
-        comparisons.append(_one_unit(experiment, f"after {scale * _LARGE:,} units", rng))
+        comparisons.append(_one_unit(experiment, f"after {scale * LARGE:,} units", rng))
     return comparisons
 
 
+def started(path: Path, rng: np.random.Generator) -> Experiment:
+    """Return a search among stumps that is far from its stop."""
+    return Experiment.new(
+        path,
+        actions=["short", "long", "none"],
+        contexts=made_up_units(_SMALL, rng),
+        reward_range=(0, 1),
+        epsilon=0.001,
+        seed=int(rng.integers(2**63)),
+    )
+
+
 def _one_unit(experiment: Experiment, size: str, rng: np.random.Generator) -> Comparison:
-    singles, frames = _units(_SERVED, rng).to_dict("records"), _units(_SERVED // 10, rng)
+    singles, frames = (
+        made_up_units(_SERVED, rng).to_dict("records"),
+        made_up_units(_SERVED // 10, rng),
+    )
     ours = timed(lambda: [*map(experiment.assign_one, singles)])[1] / len(singles)
     theirs = timed(lambda: [experiment.assign(frames[i : i + 1]) for i in frames.index])[1]
     peer, note = "assign with one row", "For each call, without waits for the disk."
@@ -64,8 +72,9 @@ def _one_unit(experiment: Experiment, size: str, rng: np.random.Generator) -> Co
     )
 
 
-def _units(count: int, rng: np.random.Generator) -> pd.DataFrame:
-    covariates = {f"x{j}": rng.normal(size=count).round(3) for j in range(_COVARIATES)}
+def made_up_units(count: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Return units with random ids and normal covariates."""
+    covariates = {f"x{j}": rng.normal(size=count).round(3) for j in range(COVARIATES)}
     return pd.DataFrame(
         {"id": [f"u{key:x}" for key in rng.integers(2**63, size=count)], **covariates}
     )

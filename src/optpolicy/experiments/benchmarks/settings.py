@@ -9,6 +9,7 @@ from optpolicy.pipeline.sections import Section, known
 
 BENCHMARKS: dict[str, str] = {
     "live_experiment": "optpolicy.experiments.benchmarks.live:live_experiment",
+    "service": "optpolicy.experiments.benchmarks.service:service",
     "rho_random": "optpolicy.experiments.benchmarks.design:random_policies",
     "rho_near_optimal": "optpolicy.experiments.benchmarks.design:near_optimal_policies",
     "rho_large": "optpolicy.experiments.benchmarks.design:large_class",

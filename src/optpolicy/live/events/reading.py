@@ -63,28 +63,30 @@ def _tabled(reader: Reader, layout: Layout) -> list[UnitEvent]:
 
 
 def _listed(items: Sequence[Any], layout: Layout, options: ColumnOptions) -> list[UnitEvent]:
+    codes = {name: options.missing_codes(name) for name in (layout.action, *layout.outcomes)}
     events = []
     for number, item in enumerate(items, 1):
         try:
-            events.append(_event(item, layout, options))
+            events.append(_event(item, layout, codes))
         except InputError as error:
             raise InputError(f"Nothing was taken, because of item {number}. {error}") from None
     return events
 
 
-def _event(item: Any, layout: Layout, options: ColumnOptions) -> UnitEvent:
+def _event(item: Any, layout: Layout, codes: dict[str, list[str]]) -> UnitEvent:
+    """`codes` are the user's for a missing value, by the name of each value that is read."""
     if not isinstance(item, Mapping):
         raise InputError("Give each event as a mapping with the keys 'event' and 'id'.")
     key, id_ = (read_id(cell_of(item, name, "event"), name) for name in ("event", "id"))
     cells = {_key(name): value for name, value in item.items()}
-    if cells.keys().isdisjoint(map(_key, [layout.action, *layout.outcomes])):
+    if cells.keys().isdisjoint(map(_key, codes)):
         raise InputError(f"It needs one of {listing([*layout.outcomes, layout.action])}.")
     served = cells.get(layout.action)
     if layout.labels is None:
-        served = _number(served, layout.action, options)
+        served = _number(served, layout.action, codes[layout.action])
     elif served is not None:
-        served = _position(str(served), tuple(layout.labels), *options.missing_codes(layout.action))
-    outcomes = (_number(cells.get(_key(name)), name, options) for name in layout.outcomes)
+        served = _position(str(served), tuple(layout.labels), *codes[layout.action])
+    outcomes = (_number(cells.get(_key(name)), name, codes[name]) for name in layout.outcomes)
     return UnitEvent(key, id_, served, tuple(outcomes))
 
 
@@ -93,8 +95,7 @@ def _position(cell: str, labels: tuple[str, ...], *missing: str) -> int | None:
     return stated_action(cell, labels, missing)
 
 
-def _number(value: Any, name: str, options: ColumnOptions) -> float | None:
-    codes = options.missing_codes(name)
+def _number(value: Any, name: str, codes: list[str]) -> float | None:
     if value is None or value == "" or (codes and spell(value) in map(spell, codes)):
         return None
     with suppress(TypeError, ValueError, OverflowError):

@@ -14,11 +14,12 @@ from optpolicy.live.driver import Driver
 from optpolicy.live.events.tally import EventTally
 from optpolicy.live.service.aside import Lesson, aside, learn
 from optpolicy.live.service.writer import UnavailableError, Writer
-from optpolicy.live.store.batches import clock
+from optpolicy.live.store.batches import LoggedBatch, clock
 from optpolicy.live.store.drafts import Revision, revision
 
 _REST_SECONDS = 0.25
 _SECONDS_AFTER_TROUBLE = 5
+_UNITS_A_TURN = 2_000  # whose totals are made final in one transaction, as requests wait for it
 _GRACE = timedelta(minutes=10)  # for callers to send the events that they kept during an outage
 
 _logger = logging.getLogger("optpolicy")
@@ -47,26 +48,24 @@ class Keeper:
                 await anyio.sleep(_SECONDS_AFTER_TROUBLE)
 
     async def _tend(self) -> None:
-        while await self._writer.call(self._close_one):
-            pass
+        while batch := await self._writer.call(self._overdue):
+            for first in range(batch.first_unit, batch.last_unit + 1, _UNITS_A_TURN):
+                last = min(first + _UNITS_A_TURN - 1, batch.last_unit)
+                await self._writer.call(partial(_settle, first, last))
+            await self._writer.call(partial(_close, batch.batch))
         if await self._writer.call(self._has_news):
             lesson = await aside(self._turn, learn, self._path)
             if await self._writer.call(partial(self._keep, lesson)):
                 self._writer.advice, self._advised = lesson.advice, lesson.revision
 
-    def _close_one(self, driver: Driver) -> bool:
-        """End the open batch if it is due, and return whether an overdue one was closed."""
+    def _overdue(self, driver: Driver) -> LoggedBatch | None:
+        """End the open batch if it is due, and return the next batch to close."""
         log, hours = driver.log, self._window / timedelta(hours=1)
         end_due_batch(log, min(driver.settings.batch_hours, hours), compare=False)
         batch = log.batches.overdue(log.counts.last, clock(self._window))
-        if (
-            not batch
-            or time.monotonic() < self._closes_from
-            or not EventTally.read(log).heard_since(batch)
-        ):
-            return False
-        close_batch(log, batch, log.layout.silence)
-        return True
+        if batch and time.monotonic() > self._closes_from:
+            return batch if EventTally.read(log).heard_since(batch) else None
+        return None
 
     def _has_news(self, driver: Driver) -> bool:
         """Whether a batch can be counted or compared, or another program has counted some."""
@@ -84,3 +83,14 @@ class Keeper:
             driver.log.batches.update(batch, shifted=shifted)
             driver.log.write("compared", batch)
         return lesson.draft.publish(self._writer.store)
+
+
+def _settle(first: int, last: int, driver: Driver) -> None:
+    driver.log.events.settle(first, last)
+
+
+def _close(number: int, driver: Driver) -> None:
+    """Close a batch, unless another program has just done so."""
+    (batch,) = driver.log.batches.numbered([number])
+    if batch.missing:
+        close_batch(driver.log, batch, driver.log.layout.silence)

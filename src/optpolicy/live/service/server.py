@@ -60,7 +60,7 @@ def agree(path: Path, given: Mapping[str, Any]) -> Terms:
 def serve(path: Path, listener: socket.socket, terms: Terms, token: str | None) -> None:
     """Answer requests until the process is told to end."""
     with connected(path, PATIENCE_SECONDS) as store:
-        run(_application(store, path, terms, token), listener)
+        run(application(store, path, terms, token), listener)
 
 
 def run(app: FastAPI, listener: socket.socket) -> None:
@@ -77,7 +77,8 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     uvicorn.Server(config).run([listener])
 
 
-def _application(store: Store, path: Path, terms: Terms, token: str | None) -> FastAPI:
+def application(store: Store, path: Path, terms: Terms, token: str | None) -> FastAPI:
+    """Return the routes, with the work that goes on behind them while they are served."""
     with begun(store, path, write=False):
         driver = Driver(store)
         writer = Writer(store, path, advise(driver))
@@ -86,8 +87,8 @@ def _application(store: Store, path: Path, terms: Terms, token: str | None) -> F
     @asynccontextmanager
     async def working(_: FastAPI) -> AsyncIterator[None]:
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(writer.run)
-            tasks.start_soon(keeper.run)
+            for task in (writer.run, writer.tidy, keeper.run):
+                tasks.start_soon(task)
             yield
             tasks.cancel_scope.cancel()
 

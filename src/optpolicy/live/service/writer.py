@@ -15,12 +15,20 @@ from optpolicy.common.errors import InputError
 from optpolicy.live.assigning import Advice, serve_units
 from optpolicy.live.driver import Driver
 from optpolicy.live.single import Unit
-from optpolicy.live.store.file import Store, begun, undoable
+from optpolicy.live.store.file import (
+    Store,
+    begun,
+    checkpoint,
+    connected,
+    defer_checkpoints,
+    undoable,
+)
 
 Value = TypeVar("Value")
 
 MOST_WAITING = 1_000  # requests of each kind
 PATIENCE_SECONDS = 2.0  # for another program that is writing
+_TIDY_SECONDS = 0.5
 _TURN_SECONDS = 0.005  # for which other work may hold up the assignments
 
 
@@ -46,6 +54,7 @@ class Writer:
     def __init__(self, store: Store, path: Path, advice: Advice) -> None:
         self.store, self._path, self.advice = store, path, advice
         self._units, self._chores, self._wanted = deque[_Job](), deque[_Job](), asyncio.Event()
+        self._caught_up = False
 
     async def assign(self, unit: Unit) -> Any:
         """Return a unit's action."""
@@ -57,12 +66,23 @@ class Writer:
 
     async def run(self) -> None:
         """Commit whatever is waiting, again and again."""
+        defer_checkpoints(self.store)
         thread = anyio.CapacityLimiter(1)
         while await self._wanted.wait():
             self._wanted.clear()
             while self._units or self._chores:
                 for job in await anyio.to_thread.run_sync(self._commit, limiter=thread):
                     job.done.set()
+
+    async def tidy(self) -> None:
+        """Copy the write-ahead log into the file, in a thread for which no commit waits.
+
+        The writer then copies the little that came meanwhile, so that the log can start afresh.
+        """
+        with connected(self._path) as spare:
+            while True:
+                await anyio.sleep(_TIDY_SECONDS)
+                self._caught_up = await anyio.to_thread.run_sync(checkpoint, spare)
 
     async def _wait(self, queue: deque[_Job], job: _Job) -> Any:
         if len(queue) >= MOST_WAITING:
@@ -77,6 +97,9 @@ class Writer:
     def _commit(self) -> list[_Job]:
         """Do one transaction, and return its jobs. If it fails, so do all that are waiting."""
         jobs: list[_Job] = []
+        if self._caught_up:
+            self._caught_up = False
+            checkpoint(self.store)
         try:
             with begun(self.store, self._path, write=True):
                 driver = Driver(self.store, writable=True)

@@ -54,12 +54,12 @@ class Events:
         rows = matching(self._store, "events", "unit", units, ["served", *self._outcomes])
         return [row for row in rows if row[1] is not None]
 
-    def settle(self, batch: batches.LoggedBatch) -> None:
-        """Make the totals of a batch's units their outcomes, within the ranges."""
+    def settle(self, first: int, last: int) -> None:
+        """Make the totals of a run of units their outcomes, within the ranges."""
         for name, (low, high) in self._ranges.items():
             self._store.execute(
                 f"UPDATE units SET {name} = (SELECT max(?1, min(?2, sum({name}))) FROM events "
                 f"WHERE unit = units.unit AND NOT late) WHERE {name} IS NULL AND unit IN "
                 "(SELECT unit FROM events WHERE unit BETWEEN ?3 AND ?4)",
-                [low, high, batch.first_unit, batch.last_unit],
+                [low, high, first, last],
             )

@@ -204,6 +204,19 @@ def undoable(store: Store) -> Iterator[None]:
     store.execute("RELEASE part")
 
 
+def defer_checkpoints(store: Store) -> None:
+    """Keep this connection's commits from copying the write-ahead log into the file."""
+    store.execute("PRAGMA wal_autocheckpoint = 0")
+
+
+def checkpoint(store: Store) -> bool:
+    """Copy what no reader still needs of that log, and return whether that was all of it."""
+    with suppress(sqlite3.OperationalError):  # the log keeps it, and a commit tells the trouble
+        busy, written, copied = store.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        return not busy and written == copied
+    return False
+
+
 def _address(path: Path) -> str:
     return f"{path.absolute().as_uri()}?{'immutable=1' if _is_frozen(path) else 'mode=rw'}"
 
