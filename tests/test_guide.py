@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import socket
 import subprocess
 import sys
 from dataclasses import dataclass, field
@@ -180,6 +181,28 @@ def test_live_experiments(follow, readme):
     assert re.fullmatch(r"if age > [45]\d then long, otherwise short", status.policy.rule)
     assert_begins(str(status), readme("optpolicy experiment status emails.db"))
     assert [key for key in status.to_dict() if f"`{key}" not in reading.text] == []
+
+
+def test_events(follow):
+    reading = follow("events.md")
+    shop, receipt = reading.names["shop"], reading.names["receipt"]
+    assert (receipt.recorded, receipt.repeated, receipt.unassigned) == (3, 1, 1)
+    assert shop.export()["reward"].fillna(0).tolist() == [40, 100, 0]
+    assert "3 of 3 assigned units are counted" in reading.printed[0]
+    assert [
+        key for key in shop.status().to_dict()["events"] if f"`{key}`" not in reading.text
+    ] == []
+
+
+def test_the_service_with_curl_alone(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    script = "".join(code for _, code in blocks(page("service.md"))).replace("8000", port)
+    command = ["timeout", "200", "sh", "-c", f"{script}kill $!"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert re.search(r'{"action":"(blue|green)"}{"recorded":1,', done.stdout), done.stderr
+    assert done.stdout.endswith('"rule":"green for everyone"\n') and "Traceback" not in done.stderr
 
 
 def test_monitoring(follow):

@@ -7,7 +7,7 @@ import typer
 
 from optpolicy.cli.flags import with_flags
 from optpolicy.common.user_files import user_path
-from optpolicy.live.service.terms import Terms
+from optpolicy.live.service.terms import ServiceTerms
 
 _File = Annotated[Path, typer.Argument(help="The experiment's SQLite file.", metavar="FILE")]
 _Port = Annotated[int, typer.Option(help="0 takes any free one.", min=0, max=65535, metavar="N")]
@@ -22,7 +22,7 @@ _Token = Annotated[
 ]
 
 
-@with_flags(Terms)
+@with_flags(ServiceTerms)
 def serve(
     file: _File,
     port: _Port = 8000,

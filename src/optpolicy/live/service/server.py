@@ -22,7 +22,7 @@ from optpolicy.live.service import openapi, routes
 from optpolicy.live.service.aside import advise
 from optpolicy.live.service.gate import Gate
 from optpolicy.live.service.keeper import Keeper
-from optpolicy.live.service.terms import Terms
+from optpolicy.live.service.terms import ServiceTerms
 from optpolicy.live.service.writer import PATIENCE_SECONDS, Writer
 from optpolicy.live.store.drafts import revision
 from optpolicy.live.store.file import Store, begun, connected
@@ -47,17 +47,17 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
         raise InputError(f"Cannot listen on {host}, port {port}: {error}.") from None
 
 
-def agree(path: Path, given: Mapping[str, Any]) -> Terms:
+def agree(path: Path, given: Mapping[str, Any]) -> ServiceTerms:
     """Migrate the store if need be, and keep the terms: those given, or else the last used."""
     with opened(path, write=True) as driver:
         log = driver.log
-        terms = validate(Terms, log.read("service", {}) | dict(given), "The service")
+        terms = validate(ServiceTerms, log.read("service", {}) | dict(given), "The service")
         log.write("service", terms.model_dump())
         log.write("compared", log.read("compared", log.batches.last - bool(log.batches.open())))
     return terms
 
 
-def serve(path: Path, listener: socket.socket, terms: Terms, token: str | None) -> None:
+def serve(path: Path, listener: socket.socket, terms: ServiceTerms, token: str | None) -> None:
     """Answer requests until the process is told to end."""
     with connected(path, PATIENCE_SECONDS) as store:
         run(application(store, path, terms, token), listener)
@@ -77,7 +77,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     uvicorn.Server(config).run([listener])
 
 
-def application(store: Store, path: Path, terms: Terms, token: str | None) -> FastAPI:
+def application(store: Store, path: Path, terms: ServiceTerms, token: str | None) -> FastAPI:
     """Return the routes, with the work that goes on behind them while they are served."""
     with begun(store, path, write=False):
         driver = Driver(store)

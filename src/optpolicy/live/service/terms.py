@@ -11,7 +11,7 @@ from optpolicy.live.settings import CENTURY
 _PANEL = "Remembered in the file"
 
 
-class Terms(Strict):
+class ServiceTerms(Strict):
     """How long a batch takes events, and who goes on in the experiment after the stop."""
 
     close_after: Annotated[
