@@ -127,3 +127,59 @@ def test_a_trial_too_small_for_subgroups_says_so(run, planted, tmp_path):
     assert result.to_dict()["heterogeneity"]["p_value"] is None
     assert "Whether the effect varies is not tested" in str(result)
     result.save_report(tmp_path / "report.html")
+
+
+@pytest.fixture(scope="module")
+def spread():
+    """The drug's effect is the sum of four covariates, and a fifth moves the score alone."""
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame(rng.normal(size=(2000, 5)), columns=[*"abcde"])
+    drug, frame["truth"] = rng.random(2000) < 0.5, frame[[*"abcd"]] @ [0.8, 0.5, 0.5, 0.5]
+    score = frame.e + drug * frame.truth + rng.normal(size=2000)
+    return frame.assign(arm=np.where(drug, "Drug", "None"), score=score)
+
+
+@pytest.fixture(scope="module")
+def learned(run, spread):
+    return run(spread, covariates=[*"abcde"], subsidiary=[], covariate_names={"a": "age"})
+
+
+def test_a_learned_model_adds_a_test_and_the_two_share_the_level(learned):
+    found = learned.to_dict()["heterogeneity"]
+    assert found["p_value"] == 2 * min(found["tests"]["subgroups"], found["tests"]["forecasts"])
+    assert found["tests"]["forecasts"] < 1e-6
+    assert next(iter(found["importance"])) == "a" and found["importance"].get("e", 0) < 0.02
+
+
+def test_a_learned_rules_leaves_hold_their_true_effects(learned, spread, run):
+    options = {"covariates": [*"abcde"], "subsidiary": [], "policies": "tree", "depth": 3}
+    for result in (learned, run(spread, **options)):
+        leaves, leaf_of = result.to_dict()["policy"]["leaves"], result.policy.leaf_of(spread)
+        for place, leaf in enumerate(leaves):
+            truth = spread.truth[leaf_of == place].mean() * (1 if leaf["arm"] == "Drug" else -1)
+            low, high = leaf["effects"]["score"]["interval"]
+            assert abs(truth - (low + high) / 2) < 0.75 * (high - low)  # three standard errors
+    # A tree's leaves rest on a fifth of their rows, each of variance 4 at the least.
+    assert high - low > 0.6 * 2 * 1.96 * (4 * 5 / leaf["rows"]) ** 0.5
+
+
+def test_a_complex_rule_is_shown_beside_a_small_tree(learned, spread, tmp_path):
+    found = learned.to_dict()
+    rule, tree = found["recommendation"], found["nearest_tree"]
+    assert rule["form"] == "scorecard" and "each unit of age" in str(list(rule["points"]))
+
+    def arm(person, node=tree["outline"]):
+        if "action" in node:
+            return node["action"]
+        name, _, cut = node["question"].replace("age", "a").split()
+        return arm(person, node["yes" if person[name] > float(cut) else "no"])
+
+    ours, theirs = learned.recommendation.predict(spread), spread.apply(arm, axis=1)
+    assert tree["agreement"] == pytest.approx((ours == theirs).mean())
+    change = (spread.truth * ((theirs == "Drug") * 1 - (ours == "Drug"))).mean()
+    low, high = tree["changes"]["score"]["interval"]
+    assert low < change < min(high, 0)
+    learned.save_report(tmp_path / "report.html")
+    for text in (str(learned), (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "small tree that comes nearest" in text and "best stump" in text
+    assert set(learned.to_frame().query("policy == 'recommended'").method) == {"staged"}

@@ -11,6 +11,7 @@ from optpolicy.common.results import Ends, Reported, Result
 from optpolicy.inference.decisions.ladder import Verdict
 
 Side = Literal["at_most", "at_least"]
+Form = Literal["arm", "stump", "tree", "scorecard", "stack", "model"]
 ByOutcome = dict[str, Reported]
 
 
@@ -70,11 +71,25 @@ class LeafSummary(Result):
     effects: ByOutcome | None
 
 
-class RuleSummary(Result):
-    """What a rule is, and what it will do: its `outcomes`, and those less each arm's."""
+class NearestTree(Result):
+    """A small tree, its `agreement` with a complex rule, and its outcomes less that rule's."""
 
     rule: str
     outline: dict[str, Any]
+    agreement: float
+    changes: ByOutcome
+
+
+class RuleSummary(Result):
+    """What a rule is, and what it will do: its `outcomes`, and those less each arm's.
+
+    A scorecard has `points`, by term and arm.
+    """
+
+    rule: str
+    outline: dict[str, Any]
+    form: Form
+    points: dict[str, dict[str, float]] | None
     shares: dict[str, float]
     outcomes: ByOutcome
     against: dict[str, ByOutcome]
@@ -89,12 +104,23 @@ class GivenSummary(RuleSummary):
     caps: list[GivenCap]
 
 
+class Learning(Result):
+    """The number of `rows` that taught the rules, and of the `rules` that are no single arm."""
+
+    rows: int
+    rules: int
+
+
 class FittedSummary(RuleSummary):
-    """The rule that did best, and the class that it was found in."""
+    """The rule that did best or was learned, and the class that it was found in.
+
+    Where rules were learned, the size and the splits are those of the stumps beside them, if any.
+    """
 
     class_name: str = Field(serialization_alias="class", validation_alias="class")
     class_size: int
     splits: dict[str, str]
+    learned: Learning | None
 
 
 class ArmSummary(Result):
@@ -208,6 +234,7 @@ class StudySummary(Result):
     decision: DecisionSummary
     heterogeneity: Heterogeneity
     recommendation: RuleSummary | None
+    nearest_tree: NearestTree | None
     best_certified: RuleSummary | None
     given: GivenSummary | None
     policy: FittedSummary

@@ -8,6 +8,7 @@ import pandas as pd
 from optpolicy.common.arrays import FloatArray
 
 _MOST_ROWS, _MOST_PREDICTIONS = 2_000, 40_000
+_MOST_HASHED = 5_000_000  # values
 
 
 def importance(
@@ -22,7 +23,8 @@ def importance(
     rng, columns = np.random.default_rng(seed), list(map(str, values))
     count = min(len(values), _MOST_ROWS, _MOST_PREDICTIONS // len(columns))
     # Rows are drawn in the order of their hashes, so that their order in the table does not matter.
-    order = np.argsort(pd.util.hash_pandas_object(values.iloc[:, :5], index=False).to_numpy())
+    keys = values.iloc[:, : 1 + _MOST_HASHED // len(values)]
+    order = np.argsort(pd.util.hash_pandas_object(keys, index=False).to_numpy())
     some = values.iloc[rng.choice(order, count, replace=False)].reset_index(drop=True)
     others, before = some.iloc[rng.permutation(count)].reset_index(drop=True), gains(some)
     moves = {name: _spread(gains(some.assign(**{name: others[name]})) - before) for name in columns}

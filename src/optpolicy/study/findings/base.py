@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from optpolicy.common.arrays import BoolArray
 from optpolicy.common.results import Ends, Reported
 from optpolicy.inference.decisions.assessments import Assessment
 from optpolicy.inference.decisions.recommend import Decision
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.results import Analysis, Estimate, Interval
 from optpolicy.inference.scores.crossfit import CrossFit
-from optpolicy.rules.questions import Question
+from optpolicy.inference.staged.stages import PARTS
 from optpolicy.rules.rule import Rule
 from optpolicy.rules.score import Picked
 from optpolicy.rules.tree import reworded
@@ -67,12 +69,29 @@ class Findings:
         taken = made.recommended and made.recommended.policy
         return next(int(arm) for arm in np.argsort(-means[:, 0], kind="stable") if arm != taken)
 
+    @cached_property
+    def held_out(self) -> BoolArray:
+        """The rows from which no rule was learned."""
+        learned = self.search.learned
+        return learned.stage == PARTS - 1 if learned else np.ones(len(self.trial.arms), bool)
+
+    @property
+    def learned_rules(self) -> int:
+        """The number of learned rules, among which one may have been picked for its result."""
+        return len(self.evidence) - self.evidence.scores.arms if self.search.learned else 0
+
+    def is_learned(self, judged: Judged) -> bool:
+        """Return whether a rule was learned from the trial, and not listed or given."""
+        row = judged.found.policy
+        return row is not None and not self.evidence.catalogue.is_fixed(row)
+
     def worded(self, rule: Rule) -> Rule:
         """Return a rule with the covariates' readable names, to be described and not applied."""
 
-        def named(asked: Question | Picked) -> Question | Picked:
+        def named(asked: Any) -> Any:
             if isinstance(asked, Picked):
-                return asked
+                terms = tuple(map(named, asked.score.terms))
+                return replace(asked, score=replace(asked.score, terms=terms))
             return replace(asked, column=self.study.called(asked.column))
 
         return replace(rule, tree=reworded(rule.tree, named))

@@ -8,6 +8,7 @@ from optpolicy.inference.decisions.frontier import frontier
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.study.findings.base import Findings, Judged
 from optpolicy.study.findings.confounding import confounding
+from optpolicy.study.findings.forms import form
 from optpolicy.study.findings.leaves import leaves
 from optpolicy.study.summary import (
     CapSummary,
@@ -40,10 +41,13 @@ def rule(findings: Findings, judged: Judged) -> RuleSummary:
     """Return what one of the judged rules is, and what it will do."""
     scores, labels = findings.evidence.scores, findings.trial.labels
     found, usual, worded = judged.found, findings.demands.usual, findings.worded(judged.rule)
+    points = worded.points
     shares = np.bincount(found.picks, scores.weights, len(labels)) / scores.rows
     return RuleSummary(
         rule=worded.rule,
         outline=worded.outline,
+        form=form(worded),
+        points=None if points is None else points.to_dict("index"),
         shares=dict(zip(labels, shares.tolist(), strict=True)),
         outcomes=findings.by_outcome(found.outcomes, found.searched),
         against=findings.against(found),

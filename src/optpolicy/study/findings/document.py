@@ -11,6 +11,7 @@ import numpy as np
 from optpolicy.inference.results import Subsidiary
 from optpolicy.study.findings import decision
 from optpolicy.study.findings.base import Findings
+from optpolicy.study.findings.forms import nearest_tree
 from optpolicy.study.findings.gain_curve import gain_curve
 from optpolicy.study.findings.groups import Grouping, baseline, groupings
 from optpolicy.study.findings.heterogeneity import heterogeneity
@@ -19,10 +20,12 @@ from optpolicy.study.summary import (
     ArmSummary,
     ExtremeSummary,
     FittedSummary,
+    Learning,
     OutcomeSummary,
     Plausible,
     PrimarySummary,
     RuleEstimates,
+    RuleSummary,
     StudyDocument,
     StudySummary,
 )
@@ -45,7 +48,7 @@ def document(findings: Findings) -> StudyDocument:
 
 def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
     study, trial, judged = findings.study, findings.trial, findings.judged
-    rules = {role: decision.rule(findings, own) for role, own in judged.items() if role != "given"}
+    rules, advised = _rules(findings), judged.get("recommendation")
     subsidiary = dict(zip(study.reported[1:], findings.analysis.subsidiary, strict=True))
     listed, learned = findings.search.listed, findings.search.learned
     return StudySummary(
@@ -54,6 +57,7 @@ def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
         decision=decision.decision(findings),
         heterogeneity=heterogeneity(findings, groups),
         recommendation=rules.get("recommendation"),
+        nearest_tree=nearest_tree(findings, advised) if advised else None,
         best_certified=rules.get("best_certified"),
         given=decision.given_rule(findings, judged["given"]) if "given" in judged else None,
         policy=FittedSummary(
@@ -61,6 +65,9 @@ def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
             class_name=listed.name if listed and not learned else study.policies,
             class_size=len(findings.listed),
             splits=listed.splits if listed else {},
+            learned=Learning(rows=learned.rows_learned_from, rules=findings.learned_rules)
+            if learned
+            else None,
         ),
         arms={label: _arm(findings, arm) for arm, label in enumerate(trial.labels)},
         primary=_primary(findings),
@@ -85,6 +92,14 @@ def _summary(findings: Findings, groups: list[Grouping]) -> StudySummary:
         exclusions=trial.exclusions,
         warnings=list(_warnings(findings)),
     )
+
+
+def _rules(findings: Findings) -> dict[str, RuleSummary]:
+    """Return the rules that were found, by role. One that has several roles is summarised once."""
+    roles = {role: own for role, own in findings.judged.items() if role != "given"}
+    distinct = {own.found: own for own in roles.values()}
+    summaries = {found: decision.rule(findings, own) for found, own in distinct.items()}
+    return {role: summaries[own.found] for role, own in roles.items()}
 
 
 def _primary(findings: Findings) -> PrimarySummary:

@@ -8,6 +8,7 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.common.results import Reported
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.heterogeneity.importance import importance
+from optpolicy.inference.heterogeneity.sequential import sequential_p_value
 from optpolicy.inference.heterogeneity.subgroups import Subgroups
 from optpolicy.inference.results import Interval
 from optpolicy.study.findings.base import Findings
@@ -21,6 +22,8 @@ def heterogeneity(findings: Findings, groups: Sequence[Grouping]) -> Heterogenei
     partitions, chosen = [own.partition for own in groups], findings.demands.usual is None
     found = Subgroups.of(scores, partitions, findings.reference, chosen)
     tests = {"subgroups": found.p_value()}
+    if learned := findings.search.learned:
+        tests["forecasts"] = sequential_p_value(scores, learned.stage, learned.forecasts)
     made = {name: p for name, p in tests.items() if p is not None}
     p_value = min(len(made) * min(made.values()), 1.0) if made else None
     return Heterogeneity(
@@ -55,6 +58,11 @@ def _subgroups(
 
 def _importance(findings: Findings) -> dict[str, float]:
     """A listed rule predicts, for each person, the mean scores of their leaf."""
+    if learned := findings.search.learned:
+        columns = list(dict.fromkeys(term.column for term in learned.gain.terms))
+        return importance(
+            learned.gain.gains, findings.trial.covariates[columns], findings.study.seed
+        )
     judged, scores = findings.judged["policy"], findings.evidence.scores
     rule, count = judged.rule, len(judged.rule.leaves)
     leaf_of = rule.leaf_of(judged.values)

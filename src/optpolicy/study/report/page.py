@@ -9,7 +9,7 @@ import yaml
 from matplotlib.figure import Figure
 
 from optpolicy.common import page
-from optpolicy.study.report import plots, tables, variation
+from optpolicy.study.report import plots, rules, tables, variation
 from optpolicy.study.report.forest import forest
 from optpolicy.study.report.verdict import answers
 from optpolicy.study.report.wording import Wording
@@ -58,6 +58,7 @@ def _fill(template: str, words: Wording, **values: Any) -> str:
         "summary": words.summary,
         "words": words,
         "answers": list(answers(words)),
+        "rules": rules,
         "tables": tables,
         "variation": variation,
     }

@@ -105,7 +105,7 @@ def landscape(
     axis.hlines(arms[:, 1], lows[:, 0], highs[:, 0], GREY, lw=0.7)
     axis.vlines(arms[:, 0], lows[:, 1], highs[:, 1], GREY, lw=0.7)
     axis.scatter(*arms.T, 45, "none", marker="s", edgecolors=BLACK, label="one arm for everyone")
-    axis.scatter(*fitted, 130, VERMILION, marker="*", edgecolors="white", label="fitted rule")
+    axis.scatter(*fitted, 130, VERMILION, marker="*", edgecolors="white", label="did best here")
     axis.margins(0.1)
     for label, point in zip(everyone, arms, strict=True):
         _annotate(axis, label, point)
@@ -171,9 +171,10 @@ def _annotate(axis: Axes, label: str, point: FloatArray) -> None:
 def _label(row: Mapping[Any, Any]) -> str:
     if row["policy"].startswith("everyone"):
         return row["policy"]
-    if row["role"] == "primary" or row["policy"] != "best":
+    if row["policy"] != "best":
         return f"{row['policy']} rule"
-    return f"best rule, {row['method']}" + " (do not use)" * (not row["trusted"])
+    method = f", {row['method']}" * (row["role"] != "primary")
+    return f"best {row['best_of']}{method}" + " (do not use)" * (not row["trusted"])
 
 
 def _colour(row: Mapping[Any, Any]) -> str:

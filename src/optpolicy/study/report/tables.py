@@ -42,10 +42,19 @@ def choices(summary: StudySummary) -> Iterator[Option]:
 
 def unadvised(summary: StudySummary) -> Iterator[tuple[str, str, RuleSummary]]:
     """Yield the personalised rules that are not recommended, each with its name and its merit."""
-    shown = [summary.recommendation and summary.recommendation.rule]
+    shown, learned = (
+        [summary.recommendation and summary.recommendation.rule],
+        summary.policy.learned,
+    )
+    sole = learned is not None and learned.rules == 1
+    fitted = (
+        ("learned rule", "is what the trial taught")
+        if sole
+        else ("fitted rule", "did best in this trial")
+    )
     for name, merit, rule in (
         ("best certified rule", "did best of those that keep the caps", summary.best_certified),
-        ("fitted rule", "did best in this trial", summary.policy),
+        (*fitted, summary.policy),
     ):
         if rule and len(rule.leaves) > 1 and rule.rule not in shown:
             shown.append(rule.rule)
@@ -126,10 +135,11 @@ def _difference_headings(words: Wording) -> list[str]:
 
 def interval_table(summary: StudySummary) -> pd.DataFrame:
     """Return one row for each interval: under the best rule, and under each known one."""
-    primary = summary.primary
+    primary, learned = summary.primary, summary.policy.learned
+    staged = "staged" if learned and summary.policy.form != "arm" else None
     rows = [
         (primary.column, "best", "contrast", *primary.interval, True),
-        (primary.column, "fitted", "contrast", *primary.fitted_rule, True),
+        (primary.column, "fitted", staged or "contrast", *primary.fitted_rule, True),
     ]
     for name, intervals in summary.subsidiary.items():
         for method, ends in intervals.items():
@@ -139,12 +149,13 @@ def interval_table(summary: StudySummary) -> pd.DataFrame:
     known.append(
         (
             "fitted",
-            "hybrid",
+            staged or "hybrid",
             {name: summary.policy.outcomes[name] for name in summary.subsidiary},
         )
     )
     if summary.recommendation:
         method = "hybrid" if summary.decision.tolerance is None else "band"
+        method = "staged" if learned and summary.recommendation.form != "arm" else method
         known.append(("recommended", method, summary.recommendation.outcomes))
     if summary.best_certified:
         known.append(("best certified", "band", summary.best_certified.outcomes))
@@ -161,4 +172,9 @@ def interval_table(summary: StudySummary) -> pd.DataFrame:
     names = [summary.outcomes[outcome].name for outcome in table.outcome]
     estimates = [own.estimate for *_, outcomes in known for own in outcomes.values()]
     estimate = np.array([None] * (len(table) - len(estimates)) + estimates, float)
-    return table.assign(confidence=summary.confidence, outcome_name=names, estimate=estimate)
+    return table.assign(
+        confidence=summary.confidence,
+        outcome_name=names,
+        estimate=estimate,
+        best_of=Wording(summary).kind,
+    )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from textwrap import fill
 
 from optpolicy.common.aligned import aligned
-from optpolicy.study.report import tables
+from optpolicy.study.report import rules, tables
 from optpolicy.study.report.answer import Answer
 from optpolicy.study.report.variation import variation
 from optpolicy.study.report.verdict import answers
@@ -24,6 +24,7 @@ def as_text(summary: StudySummary) -> str:
         _answer(variation(words)),
         ["Warnings", *warnings] if warnings else [],
         _leaves(words),
+        _nearest(words),
         *(_outcome(words, name) for name in summary.outcomes),
         *(_frontier(words, name) for name in _capped(summary)),
         _best_rule(words),
@@ -46,6 +47,13 @@ def _leaves(words: Wording) -> Iterator[str]:
     for name, rule in tables.branching(words.summary):
         yield f"Within the {name} ({words.confidence} intervals)"
         yield from aligned([row[:5] for row in tables.leaf_rows(words, rule)])  # the primary effect
+
+
+def _nearest(words: Wording) -> Iterator[str]:
+    if tree := words.summary.nearest_tree:
+        yield "The small tree that comes nearest to the recommended rule"
+        for text in (f"{tree.rule}.", rules.given_up(words, tree), rules.rests_on(words)):
+            yield from [_wrapped(text, "  ")] * bool(text)
 
 
 def _outcome(words: Wording, name: str) -> Iterator[str]:
@@ -76,8 +84,9 @@ def _frontier(words: Wording, name: str) -> Iterator[str]:
 
 def _best_rule(words: Wording) -> Iterator[str]:
     summary = words.summary
-    yield f'The best rule of the class "{summary.policy.class_name}"'
-    yield _wrapped(f"{words.ties()} {words.under_the_best_rule()}", "  ")
+    yield f"The {words.best}"
+    sentences = rules.searched(words), words.ties(), words.under_the_best_rule()
+    yield _wrapped(" ".join(filter(None, sentences)), "  ")
     for name, merit, rule in tables.unadvised(summary):
         yield _wrapped(f"The {name} {merit}, and is not advice: {rule.rule}.", "  ")
 
@@ -95,7 +104,7 @@ def _rows(words: Wording) -> Iterator[str]:
 
 def _methods(words: Wording) -> Iterator[str]:
     for name, found in words.summary.subsidiary.items():
-        yield f"Methods: {words.name(name)} under the best rule"
+        yield f"Methods: {words.name(name)} under the best {words.kind}"
         yield from aligned(
             [
                 [method, words.by_method(name, method), words.advice(name, method)]

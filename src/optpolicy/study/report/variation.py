@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from optpolicy.study.report.answer import Answer
+from optpolicy.study.report.rules import rests_on
 from optpolicy.study.report.wording import Wording, joined, spoken
 from optpolicy.study.summary import Subgroup
 
 _MOST_TOLD = 3  # covariates in the answer; the report has all
 _MOST_DRAWN_GROUPS, _MOST_DRAWN_ARMS = 40, 3
-_LEAST_IMPORTANCE, _MOST_IMPORTANT = 0.01, 10
 
 
 def variation(words: Wording) -> Answer:
@@ -21,7 +21,8 @@ def variation(words: Wording) -> Answer:
         return Answer(f"The effect on {primary} is not shown to vary ({p_value}).", _unshown(words))
     headline = f"The effect on {primary} varies among people ({p_value})."
     if not (names := marked(words)):
-        return Answer(headline, f"No one subgroup stands out. {_rests_on(words)}", (), _use(words))
+        grounds = "No one subgroup stands out, but a learned model foretells who gains more."
+        return Answer(headline, f"{grounds} {rests_on(words)}".strip(), (), _use(words))
     points = [_contrast(words, name) for name in names[:_MOST_TOLD]]
     more = (
         f"It also varies with {_listed(words, names[_MOST_TOLD:])}. " if names[_MOST_TOLD:] else ""
@@ -76,19 +77,16 @@ def subgroup_rows(words: Wording) -> list[list[str]]:
     return rows
 
 
-def important(words: Wording) -> list[tuple[str, float]]:
-    """Return the covariates that the fitted rule's predicted gains rest on most, with shares."""
-    shares = list(words.summary.heterogeneity.importance.items())[:_MOST_IMPORTANT]
-    return [(words.covariate(name), share) for name, share in shares if share >= _LEAST_IMPORTANCE]
-
-
 def _unshown(words: Wording) -> str:
     summary = words.summary
     groups = {(each.covariate, each.group) for each in summary.heterogeneity.subgroups}
-    looked = f"None of {len(groups):,} subgroups stands out" if groups else "No subgroup is tested"
+    looked = f"{len(groups):,} subgroups were compared" if groups else "No subgroup is large enough"
+    looked += ", and a learned model was tested" * ("forecasts" in summary.heterogeneity.tests)
     if summary.decision.verdict == "personalised" and not summary.decision.caps:
-        return f"{looked}, but the recommended rule's gain over every arm is a sign that it does."
-    return f"{looked}, which does not show that it is the same for all."
+        return (
+            f"{looked}. Still, the recommended rule's gain over every arm is a sign that it does."
+        )
+    return f"{looked}. That does not show that the effect is the same for all."
 
 
 def _contrast(words: Wording, covariate: str) -> str:
@@ -101,7 +99,8 @@ def _contrast(words: Wording, covariate: str) -> str:
         first,
         *sorted(others, key=lambda own: side * sum(own.difference.interval) / _width(own))[:1],
     ]
-    pair.sort(key=lambda own: -abs(own.effect.estimate or 0))
+    higher = words.summary.primary.better == "higher"
+    pair.sort(key=lambda own: own.effect.estimate or 0, reverse=higher)
     claims = [f"{words.change(words.primary, own.effect)} where {_who(words, own)}" for own in pair]
     return f"{spoken(first.arm)} {', and '.join(claims)}"
 
@@ -115,12 +114,6 @@ def _use(words: Wording) -> str:
         "A rule helps only if the best arm differs too. If the treatment is costly or scarce, give "
         "--costs and --budget to find whom to treat first."
     )
-
-
-def _rests_on(words: Wording) -> str:
-    names = [name for name, _ in important(words)[:_MOST_TOLD]]
-    grounds = f", and rests most on {joined(names)}" if names else ""
-    return f"A learned score foretells it in rows that it has not seen{grounds}."
 
 
 def _listed(words: Wording, covariates: Sequence[str]) -> str:

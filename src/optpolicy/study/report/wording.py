@@ -39,6 +39,20 @@ class Wording:
         arm = spoken(decision.reference)
         return f"{arm} for everyone" if decision.usual is None else f"usual care ({arm})"
 
+    @property
+    def kind(self) -> str:
+        """What the rules are of which the intervals under the best rule speak."""
+        policy = self.summary.policy
+        return "stump" if policy.learned and policy.splits else "rule"
+
+    @property
+    def best(self) -> str:
+        """The best of them."""
+        policy = self.summary.policy
+        if not policy.learned:
+            return f'best rule of the class "{policy.class_name}"'
+        return "best stump" if self.kind == "stump" else "best rule on the learned score"
+
     def name(self, outcome: str) -> str:
         """Return what the study calls an outcome's column."""
         return self.summary.outcomes[outcome].name
@@ -100,13 +114,13 @@ class Wording:
             result = f"between {result.replace(' to ', ' and ')}"
         return f"{verb} {self.name(outcome)} by {size}, to {result}"
 
-    def change(self, outcome: str, change: Reported) -> str:
+    def change(self, outcome: str, change: Reported, name: str = "it") -> str:
         """Return the same in short, and with its estimate even if that may be noise."""
         verb, size = self._move(outcome, change)
         if verb == "changes":
             points = " points" * (self.factor(outcome) == 100)
             size = self.difference(outcome, change).replace(" (", f"{points} (")
-        return f"{verb} it by {size}"
+        return f"{verb} {name} by {size}"
 
     def _move(self, outcome: str, change: Reported) -> tuple[str, str]:
         (low, high), estimate = change.interval, change.estimate
@@ -136,10 +150,12 @@ class Wording:
         """Return how many rules the data cannot tell from the best."""
         count, size = self.summary.plausible.count, self.summary.policy.class_size
         if count == 1:
-            return f"Of the {size:,} rules searched, the data rule out all but one as the best."
+            return (
+                f"Of the {size:,} {self.kind}s searched, the data rule out all but one as the best."
+            )
         if count == size:
-            return f"Of the {size:,} rules searched, the data rule out none as the best."
-        return f"Of the {size:,} rules searched, {count:,} cannot be told from the best."
+            return f"Of the {size:,} {self.kind}s searched, the data rule out none as the best."
+        return f"Of the {size:,} {self.kind}s searched, {count:,} cannot be told from the best."
 
     def by_method(self, outcome: str, method: str) -> str:
         """Return a method's interval under the best rule, unless it cannot be trusted."""
