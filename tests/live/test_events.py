@@ -118,6 +118,11 @@ def test_a_skipped_event_does_not_count_once_its_person_is_assigned(till):
     assert till.export()["reward"].dropna().to_dict() == {3: 20}
 
 
+def test_a_key_that_has_been_through_a_float_is_a_repeat(till):
+    till.record_events([{"event": 7, "id": 1, "reward": 5}])
+    assert till.record_events(events(("7.0", "1.0", "5"))).repeated == 1
+
+
 def test_an_empty_poll_is_no_error(till, tmp_path):
     (header := tmp_path / "header.csv").write_text("event,id,reward\n")
     (blank := tmp_path / "blank.csv").touch()

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shutil
+import socket
 import sqlite3
 import subprocess
 import sys
@@ -89,7 +90,7 @@ def process(path):
             running.kill()
 
 
-def test_every_answer_survives_a_kill_among_many_clients(shop):
+def test_every_answer_survives_endless_headers_and_a_kill_among_many_clients(shop):
     experiment, told, taken, enough = shop.start(batch_size=70), [], set(), threading.Event()
 
     def client(port, number):
@@ -112,6 +113,11 @@ def test_every_answer_survives_a_kill_among_many_clients(shop):
     for goal in (300, 900):
         enough.clear()
         with ThreadPoolExecutor(32) as pool, process(experiment.path) as (running, port):
+            with (
+                socket.create_connection(("127.0.0.1", port)) as link,
+                pytest.raises(ConnectionError),
+            ):
+                link.sendall(b"GET / HTTP/1.1\r\nEndless: " + b"x" * 2**26)
             clients = [pool.submit(client, port, number) for number in range(32)]
             assert enough.wait(120)
             running.kill()

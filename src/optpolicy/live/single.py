@@ -31,7 +31,8 @@ def read_unit(unit: Any, grid: Grid, options: ColumnOptions) -> Unit:
         raise InputError("Give one unit as a dictionary of its id and covariates.")
     values = []
     for each in grid.covariates:
-        value, codes = cell_of(unit, each.name), tuple(options.missing_codes(each.name))
+        value = cell_of(unit, each.name)
+        codes = tuple(options.missing_codes(each.name)) if options.missing else ()
         if (
             isinstance(each, Numeric)
             and _is_plain(value)

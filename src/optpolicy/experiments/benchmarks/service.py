@@ -47,6 +47,8 @@ def service(scale: int, rng: np.random.Generator) -> list[Comparison]:
         with _listening([*serve, "--close-after", str(1 / 86_400)]) as port:
             busy = " while it closes and counts the stored batches"
             slowest[busy] = _percentile(port, traffic, _BUSY_SECONDS)
+        if not experiment.status().defaulted:
+            raise RuntimeError("The service closed no batch, and so had nothing to learn.")
     rows = [("one new unit", ours, theirs[0], ("1 ms", f"{_CLIENTS} clients never pause."))]
     words = "50 ms", f"At {_PACE:,} new units a second, from when each request was due."
     rows += [(f"99th percentile{k}", own, theirs[1], words) for k, own in slowest.items()]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from optpolicy.common.errors import EmptyTableError, InputError
+from optpolicy.live.ids import spellings
 from optpolicy.live.inputs import read_actions, read_ids, read_outcomes, stated_action
 from optpolicy.live.layout import Layout
 from optpolicy.live.single import cell_of, read_id
@@ -59,7 +60,11 @@ def _tabled(reader: Reader, layout: Layout) -> list[UnitEvent]:
     if layout.action not in held or not held.isdisjoint(map(name_key, layout.outcomes)):
         numbers[:, 1:] = read_outcomes(reader, layout)
     served, *outcomes = np.where(np.isnan(numbers), np.array(None), numbers).T.tolist()
-    return list(map(UnitEvent, keys.tolist(), ids.tolist(), served, zip(*outcomes, strict=True)))
+    return list(
+        map(
+            UnitEvent, map(_plain, keys.tolist()), ids.tolist(), served, zip(*outcomes, strict=True)
+        )
+    )
 
 
 def _listed(items: Sequence[Any], layout: Layout, options: ColumnOptions) -> list[UnitEvent]:
@@ -87,7 +92,12 @@ def _event(item: Any, layout: Layout, codes: dict[str, list[str]]) -> UnitEvent:
     elif served is not None:
         served = _position(str(served), tuple(layout.labels), *codes[layout.action])
     outcomes = (_number(cells.get(_key(name)), name, codes[name]) for name in layout.outcomes)
-    return UnitEvent(key, id_, served, tuple(outcomes))
+    return UnitEvent(_plain(key), id_, served, tuple(outcomes))
+
+
+def _plain(key: str) -> str:
+    """A key that has been through a float is still the same key."""
+    return spellings(key)[-1]
 
 
 @lru_cache(1000)

@@ -40,7 +40,7 @@ def _humbly(work: Callable[..., Value], *arguments: Any) -> Value:
 @cache
 def _give_way() -> None:
     """Leave the processor to the requests, and Ctrl-C to the service, which ends this process."""
-    os.nice(10)
+    os.nice(5)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -8,9 +8,35 @@ from secrets import compare_digest
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+_HEAD_BYTES = 2**16
 _LOOPBACK = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="optpolicy"'}  # a browser then asks for the token
+
+
+class BoundedProtocol(HttpToolsProtocol):
+    """Uvicorn's fast protocol, which would otherwise keep headers of any length from anyone."""
+
+    _head: int | None = 0  # its bytes so far, and None while a body comes
+
+    def data_received(self, data: bytes) -> None:
+        """Close a connection whose headers go on beyond the limit."""
+        if self._head is not None:
+            self._head += len(data)
+        super().data_received(data)
+        if (self._head or 0) > _HEAD_BYTES:
+            self.transport.close()
+
+    def on_headers_complete(self) -> None:
+        """Stop counting."""
+        self._head = None
+        super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        """Count for the next request."""
+        self._head = 0
+        super().on_message_complete()
 
 
 class Gate:

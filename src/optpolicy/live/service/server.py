@@ -20,7 +20,7 @@ from optpolicy.common.validation import validate
 from optpolicy.live.driver import Driver, opened
 from optpolicy.live.service import openapi, routes
 from optpolicy.live.service.aside import advise
-from optpolicy.live.service.gate import Gate
+from optpolicy.live.service.gate import BoundedProtocol, Gate
 from optpolicy.live.service.keeper import Keeper
 from optpolicy.live.service.terms import ServiceTerms
 from optpolicy.live.service.writer import PATIENCE_SECONDS, Writer
@@ -71,6 +71,7 @@ def run(app: FastAPI, listener: socket.socket) -> None:
         log_level="warning",
         access_log=False,
         proxy_headers=False,
+        http=BoundedProtocol,
         ws="none",
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
     )
