@@ -163,9 +163,8 @@ class Experiment:
         True
         """
         with opened(self.path, write=True) as driver:
-            return serve_units(
-                driver, [read_unit(unit, driver.kind.layout.known, driver.settings)]
-            )[0]
+            read = read_unit(unit, driver.kind.layout.known, driver.settings)
+            return serve_units(driver, [read])[0]
 
     def end_batch(self) -> None:
         """End the open batch of `assign_one`, so that it can be counted.

@@ -83,7 +83,7 @@ def record_outcomes(driver: Driver, reader: Reader, amend: bool) -> Receipt:
     so_far = _either(known, log.layout.capped(log.totals(rows["unit"])))
     deployed = ids.isin(log.deployed.actions(ids[rows["unit"].isna()])).to_numpy()
     given, conflicts = np.where(deployed[:, None], np.nan, given), _differ(given, so_far)
-    _check(log, reader, rows, ids[~deployed], given, conflicts & (not amend))
+    _check(log, reader, rows, ids[rows["unit"].isna() & ~deployed], given, conflicts & (not amend))
     first = _first_mentions(rows["unit"], given)
     amended = first & (conflicts | _differ(given, counted)) & amend
     new = first & np.isnan(known) & ~amended
@@ -118,12 +118,12 @@ def _check(
     log: Log,
     reader: Reader,
     rows: pd.DataFrame,
-    ids: pd.Series,
+    unknown_ids: pd.Series,
     given: FloatArray,
     conflicts: BoolArray,
 ) -> None:
-    unknown = rows["unit"].isna().to_numpy() & rows.index.isin(ids.index)
-    numeric = ids[rows.index[unknown]].str.fullmatch(r"[\d.,eE+-]+").any()
+    unknown = rows.index.isin(unknown_ids.index)
+    numeric = unknown_ids.str.fullmatch(r"[\d.,eE+-]+").any()
     faults = [(unknown, "The id was never assigned" + _MANGLED * bool(numeric))]
     if log.layout.action in map(name_key, reader.table.names):
         fault = _CONTRADICTED.format(log.layout.action)
