@@ -35,6 +35,7 @@ class Experiment(_Experiment):
         epsilon: Any = ...,
         delta: Any = ...,
         seed: Any = ...,
+        min_days: Any = ...,
         batch_size: Any = ...,
         batch_hours: Any = ...,
         actions: Any = ...,

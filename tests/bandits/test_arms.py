@@ -67,7 +67,7 @@ def test_an_action_that_no_policy_plays_is_neither_drawn_nor_chosen():
 def test_the_worst_case_size_stops_the_run_unless_a_reward_is_unknown():
     for reward, stopped in [(1.0, True), (np.nan, False)]:
         learner, rng = build(), np.random.default_rng(0)
-        learner.rule.worst_case_samples = 150
+        learner.rule.minimax_size = 150
         *played, rewards = units(learner, 150, rng, (0.2, 0.2, 0.7))
         rewards[-1] *= reward
         learner.count(Units(*played, rewards), rng)
@@ -103,5 +103,5 @@ def test_a_probability_under_the_floor_is_refused():
     contexts, _, floor, actions, rewards = units(learner, 10, rng)
     with pytest.raises(InputError, match="may be below"):
         learner.count(
-            Units(contexts, np.tile([0.9, 0.05, 0.05], (10, 1)), floor, actions, rewards), rng
+            Units(contexts, np.tile([0.9, 0.09, 0.01], (10, 1)), floor, actions, rewards), rng
         )

@@ -17,8 +17,7 @@ from optpolicy.bandits.learners.uniform import Uniform
 from optpolicy.bandits.loop import play, run
 from optpolicy.bandits.problem import Problem
 from optpolicy.bandits.simulate import listed_problem
-from optpolicy.bandits.stopping.advantages import SCORE, Advantages
-from optpolicy.bandits.stopping.certificate import MOST_REACH
+from optpolicy.bandits.stopping.advantages import MOST_REACH, SCORE, Advantages
 from optpolicy.bandits.stopping.evidence import BetChoices
 from optpolicy.bandits.stopping.minimax import minimax_samples
 from optpolicy.bandits.stopping.nominees import NomineeRule
@@ -47,12 +46,12 @@ def unlisted(instance, exact=True):
     return replace(problem, table=None, policies=OnlyOracle(problem.policies, exact))
 
 
-def advantages(counts, sums, squares, probabilities, centres, sd):
+def advantages(counts, sums, squares, probabilities, centres, sd, shifts=None):
     """Rows with one context, where the leader plays action 0."""
     contexts = np.zeros((len(counts), 1), int)
     problem = Problem(None, 3, contexts, None, sd, (0, 1), bounded=sd is None)
     batch, choices = (
-        Batch(None, contexts, counts, sums, squares),
+        Batch(None, contexts, counts, sums, squares, shifts),
         BetChoices(Leaf(0), centres[None], None, ()),
     )
     return Advantages(batch, np.tile(probabilities, (len(counts), 1)), problem, choices)
@@ -79,6 +78,23 @@ def test_one_sample_moves_both_bounds_as_supermartingales(sd, seed):
     bets = np.array([bet, -bet])
     for signed, ceilings in zip(bets, batch.ceilings(Leaf(1), bets), strict=True):
         assert (chances @ np.exp(signed * (means - means[1]) - ceilings) <= 1 + 1e-9).all()
+
+
+@given(seeds, st.floats(-1, 1))
+def test_single_units_count_exactly_and_forfeit_a_bet_that_is_too_large(seed, shift):
+    rng, probabilities = np.random.default_rng(seed), np.array([0.05, 0.45, 0.5])
+    counts, (means, model) = np.repeat(np.eye(3), 2, axis=0), rng.beta(0.4, 0.4, (2, 3))
+    sums, centres = counts * np.tile([[0], [1]], (3, 1)), (model + shift).clip(0, 1)
+    batch = advantages(counts, sums, sums, probabilities, model, None, np.full(6, shift))
+    small, large = batch.ceilings(Leaf(1), np.array([0.04, 0.0401]))
+    scores = centres + (sums - counts * centres) / probabilities
+    np.testing.assert_allclose(np.exp(-small), 1 - 0.04 * (scores - scores[:, [1]]))
+    chances = (probabilities[:, None] * np.column_stack([1 - means, means])).ravel()
+    expected = [0.2, 1, 1 - 0.0401 * (means[2] - means[1])]
+    np.testing.assert_allclose(chances @ np.exp(-large), expected)
+    np.testing.assert_allclose(
+        np.exp(-batch.ceilings(Leaf(0), np.array([0.1])))[0], [[1, 0.2, 0.2]] * 6
+    )
 
 
 @given(seeds)

@@ -1,5 +1,6 @@
 """The pairwise bets against docs/methods/duels.md, worked unit by unit."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq
 
 from optpolicy.bandits.betting.accounts import Accounts
-from optpolicy.bandits.betting.duels import Bets, Draws, Duels, log_growth
+from optpolicy.bandits.betting.duels import Bets, Draws, Duels, SingleDraws, log_growth
 from optpolicy.bandits.betting.sequences import rate_limits
 
 LEVELS = np.array([0.05, 0.1, 0.3])
@@ -48,6 +49,35 @@ def test_a_factors_mean_is_one_plus_the_bet_times_the_true_lead(relative, seed):
     leads = heights[own] - (heights[rival] * (1 - LEVELS) if relative else heights[rival] - LEVELS)
     assert sizes.min() >= 0
     np.testing.assert_allclose(mean[own, rival], 1 + sizes[:, None] * leads, rtol=1e-7)
+
+
+def single_factors(chances, bets, option, reward, shift):
+    duels = Duels(np.ones(3), LEVELS, 1e-300, relative=False)
+    duels.observe(SingleDraws(chances, *np.array([[option]]), *np.array([[reward], [shift]])), bets)
+    return (duels.accounts.wealth + np.eye(3)[..., None]) / (0.5 + np.eye(3)[..., None] / 2)
+
+
+@given(seeds, st.floats(-1, 1))
+def test_no_shift_changes_a_factors_mean_or_takes_more_than_seven_tenths(seed, shift):
+    rng = np.random.default_rng(seed)
+    scales, chances, bets = setting(rng, relative=False)
+    bets, rates, moved, plain = replace(bets, swing=rng.random() ** 3), rng.random(3), 0, 0
+    for option, reward in product(range(3), (0.0, 1.0)):
+        each = single_factors(chances, bets, option, reward, shift)
+        assert each.min() >= 0.3 - 1e-9
+        weight = chances[option] * (rates[option] if reward else 1 - rates[option])
+        moved += weight * each
+        plain += weight * factors(scales, chances, bets, False, option, reward)
+    np.testing.assert_allclose(moved, plain, rtol=1e-7)
+
+
+@pytest.mark.parametrize("reward", [0.3, np.nan])
+def test_a_shift_acts_as_if_it_were_taken_off_the_reward(reward):
+    chances, bets = np.full(3, 1 / 3), Bets(np.array([0.4, 0.41, 0.42]), *np.ones((3, 3)) / 1e3)
+    bets = replace(bets, dispersions=np.ones(3))
+    shift = 0.1 * np.isfinite(reward)
+    expected = factors(np.ones(3), chances, bets, False, 1, reward - shift)
+    np.testing.assert_allclose(single_factors(chances, bets, 1, reward, shift), expected)
 
 
 @given(seeds)
@@ -128,6 +158,14 @@ def test_a_claim_is_refuted_for_good_at_one_over_delta():
     assert duels.losses().tolist() == [0.3, 1]
     duels.accounts.settle(pair, np.log([[1, 1.01, 1e-9]]), 0.05)
     assert duels.losses().tolist() == [0.1, 1]
+
+
+def test_a_held_look_refutes_nothing_for_good_and_leaves_the_least_level_open():
+    duels, pair = Duels(np.ones(2), LEVELS, 0.05, relative=False), (np.array([0]), np.array([1]))
+    duels.accounts.transfer(np.ones(2))
+    for growth, loss in [(100, 0.1), (0.01, 1)]:
+        duels.accounts.settle(pair, np.log([[growth] * 3]), 0.05, held=True)
+        assert duels.losses().tolist() == [loss, 1]
 
 
 def test_a_rates_limits_are_where_its_best_tilt_reaches_the_union():

@@ -67,7 +67,7 @@ def test_a_replay_keeps_the_bets_and_withdraws_a_stop_that_no_longer_holds():
 def test_an_unknown_reward_switches_the_worst_case_stop_off():
     for reward, stopped in [(5.0, True), (np.nan, False)]:
         learner, rng = build(), np.random.default_rng(7)
-        learner.rule.worst_case_samples = 100
+        learner.rule.minimax_size = 100
         *played, rewards = play(learner, learner.propose(), 150, rng)
         learner.count(Units(*played, np.vstack([rewards[1:], [reward]])), rng)
         assert learner.stopped is stopped

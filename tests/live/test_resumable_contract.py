@@ -47,7 +47,16 @@ class World:
         rates = 0.3 + 0.4 * drawn[:, None] / chances.shape[1]
         outcomes = np.where(rng.random((size, len(low))) < rates, high, low)
         actions = self.kind.actions(proposal, drawn)
-        return Units(contexts, chances, proposal.floor, actions, outcomes, proposal)
+        return Units(
+            contexts,
+            chances,
+            proposal.floor,
+            actions,
+            outcomes,
+            proposal,
+            times=rng.uniform(0, 3e5, size),
+            hold=size * (size < 100),
+        )
 
 
 @pytest.fixture(params=CASES, scope="module")

@@ -25,6 +25,10 @@ class Batch:
     """What was seen under one proposal, summed over the samples that share a context and action.
 
     `counts`, `sums` (of rewards) and `squares` (of rewards) are [rows of contexts, actions].
+
+    A live batch has `shifts`. Each row is then one unit, whose reward was predicted to be so much
+    above the usual, as a share of the range. If it is `held`, the look after it is provisional: it
+    may not stop the run, and nothing that it certifies is kept.
     """
 
     proposal: Any
@@ -32,6 +36,8 @@ class Batch:
     counts: IntArray
     sums: FloatArray
     squares: FloatArray
+    shifts: FloatArray | None = None
+    held: bool = False
 
 
 class Observer(Protocol):

@@ -64,7 +64,7 @@ class RivalProposal:
 
     `noise` holds s² [the leader's action, action]. The weight `unknown` stands for rivals not yet
     found. It is shared evenly among the other actions, or varies with them as `noise` does.
-    No probability is below `floor`.
+    No probability is below `floors`, which may differ by action.
     """
 
     size: int
@@ -73,20 +73,25 @@ class RivalProposal:
     weights: FloatArray
     unknown: FloatArray | float
     noise: FloatArray
-    floor: float
+    floors: FloatArray | float
+
+    @property
+    def floor(self) -> float:
+        """The least that a probability can be."""
+        return float(np.min(self.floors))
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any], grid: Grid) -> "RivalProposal":
         """Return the proposal that `to_dict` wrote."""
         leader, *rivals = (rule_from_dict(each, grid) for each in document["policies"])
         weights, unknown, noise = (np.array(document[name], float) for name in _ARRAYS)
-        size, floor = document["size"], document["floor"]
-        return cls(size, leader, tuple(rivals), weights, unknown, noise, floor)
+        size, floors = document["size"], np.array(document["floor"])
+        return cls(size, leader, tuple(rivals), weights, unknown, noise, floors)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the proposal as JSON values. Its policies must be rules over a grid."""
         policies = [cast(Node, each).to_dict() for each in (self.leader, *self.rivals)]
-        numbers = {"size": self.size, "floor": self.floor}
+        numbers = {"size": self.size, "floor": np.asarray(self.floors).tolist()}
         arrays = {name: np.asarray(getattr(self, name)).tolist() for name in _ARRAYS}
         return {"policies": policies, **numbers, **arrays}
 
@@ -100,7 +105,7 @@ class RivalProposal:
             cells[firsts + rival.predict(contexts)] += weight
         load[rows, choices] = 0
         load[rows, choices] = load.sum(axis=1)
-        return with_floor(np.sqrt(load * self.noise.take(choices, 0)), self.floor)
+        return with_floor(np.sqrt(load * self.noise.take(choices, 0)), self.floors)
 
 
 def read_proposal(document: Mapping[str, Any], grid: Grid) -> ArmProposal | RivalProposal:
@@ -108,6 +113,11 @@ def read_proposal(document: Mapping[str, Any], grid: Grid) -> ArmProposal | Riva
     if "chances" in document:
         return ArmProposal(document["size"], np.array(document["chances"]))
     return RivalProposal.from_dict(document, grid)
+
+
+def floors_of(proposal: Any) -> FloatArray | float:
+    """Return the least probability of each action, or else that of all."""
+    return getattr(proposal, "floors", proposal.floor)
 
 
 def with_floor(demand: FloatArray, floors: FloatArray | float) -> FloatArray:

@@ -15,6 +15,8 @@ Document: TypeAlias = dict[str, Any]
 """Plain values, which JSON holds exactly."""
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 State: TypeAlias = tuple[Document, Arrays]
+DAY = 86_400
+"""In seconds."""
 
 
 class StoredProposal(Proposal, Protocol):
@@ -37,6 +39,11 @@ class Units:
     are in the order of their arrival. `baseline` [units, covariates] is what was known beforehand
     and serves only to reduce noise, with labels as their bins and NaN for a missing number. `times`
     are those of the assignments, in seconds since 1970.
+
+    `shifts` say how far above the usual each reward was predicted to be, as a share of its range.
+    Each comes from the units before it, so such units must be counted in their order. A look after
+    no more than the first `hold` units is provisional: it stops nothing, and certifies nothing for
+    good.
     """
 
     contexts: Contexts
@@ -48,15 +55,34 @@ class Units:
     served: bool = False
     baseline: FloatArray | None = None
     times: FloatArray | None = None
+    shifts: FloatArray | None = None
+    hold: int = 0
 
     def __len__(self) -> int:
         return len(self.actions)
 
+    @property
+    def held(self) -> bool:
+        """Whether the look after all of these units is provisional."""
+        return self.hold >= len(self)
+
+    def order(self, rng: np.random.Generator) -> IntArray:
+        """Return the order in which to count them: shuffled, unless they have been."""
+        return rng.permutation(len(self)) if self.shifts is None else np.arange(len(self))
+
     def take(self, rows: IntArray) -> "Units":
         """Return some of the units."""
-        columns = ("contexts", "probabilities", "actions", "outcomes", "baseline", "times")
-        held = {name: getattr(self, name) for name in columns}
-        return replace(self, **{name: own[rows] for name, own in held.items() if own is not None})
+        columns = (
+            "contexts",
+            "probabilities",
+            "actions",
+            "outcomes",
+            "baseline",
+            "times",
+            "shifts",
+        )
+        given = {name: getattr(self, name) for name in columns}
+        return replace(self, **{name: own[rows] for name, own in given.items() if own is not None})
 
 
 class Resumable(Protocol):
@@ -99,5 +125,6 @@ def in_pieces(
     stored = iter(journal or ())
     while len(order):
         choices = next(stored, None) or choose()
+        hold = units.hold - (len(units) - len(order))
         rows, order = np.split(order, [choices[size]])
-        yield units.take(rows), choices
+        yield replace(units.take(rows), hold=hold), choices

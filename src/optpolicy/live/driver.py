@@ -6,6 +6,7 @@ their outcomes. The learner's state is stored only to save reading the log again
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
@@ -14,7 +15,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from optpolicy.bandits.resumable import Document, Resumable, StoredProposal, Units
+from optpolicy.bandits.resumable import DAY, Document, Resumable, StoredProposal, Units
 from optpolicy.bandits.stopping.arms import asks_anything
 from optpolicy.live.kind import Kind
 from optpolicy.live.kinds import kind_of, settings_of
@@ -64,6 +65,15 @@ class Driver:
         """Return whether the certificate has reached the goal."""
         return bool(learner.certified_epsilon <= self.settings.epsilon)
 
+    def days(self, batch: int) -> float:
+        """Return the days from the first assignment to the last of this batch, or 0 for none."""
+        ends = self.log.batches.numbered([1, batch]) if batch else []
+        return (
+            (datetime.fromisoformat(ends[-1].last_assigned_at).timestamp() - ends[0].begun) / DAY
+            if ends
+            else 0.0
+        )
+
     def count_ready_batches(self) -> None:
         """Count the batches that have ended and miss nothing, up to the first that does not."""
         log, counts = self.log, self.log.counts
@@ -111,11 +121,18 @@ class Driver:
             floor=batch.floor,
             actions=units["action"].to_numpy(int if log.layout.labels else float),
             outcomes=outcomes,
-            proposal=None if log.layout.labels else self.proposal(batch.batch),
+            proposal=self.proposal(batch.batch) if log.batches.proposal(batch.batch) else None,
             served=batch.served,
             baseline=log.baseline(units) if log.columns.adjust else None,
             times=units["assigned_at"].astype(float).fillna(batch.begun).to_numpy(),
+            hold=self._hold(batch),
         )
+
+    def _hold(self, batch: LoggedBatch) -> int:
+        """The first look that may stop is that at the end of the batch that reaches `min_days`."""
+        if not (least := self.settings.min_days) or self.days(batch.batch - 1) >= least:
+            return 0
+        return batch.units - (self.days(batch.batch) >= least)
 
 
 def create(path: Path, kind: Kind, documents: Document) -> None:

@@ -20,6 +20,11 @@ def settings_of(options: Mapping[str, Any]) -> RuleSettings | PriceSettings:
     """Check the options as those of a price test if any belongs to one."""
     given = {name: value for name, value in options.items() if value is not None}
     if given.keys() & Question.model_fields.keys():
+        if "adjust" in given:
+            raise InputError(
+                "A price test takes no --adjust: whether one customer buys is too much a matter of "
+                "chance for it to save many. Name groups that may differ with --segments."
+            )
         return validate(PriceSettings, given, "The price test")
     return validate(RuleSettings, given, "The experiment")
 

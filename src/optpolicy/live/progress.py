@@ -8,6 +8,7 @@ from optpolicy.live.events.tally import EventSummary
 from optpolicy.tables.labels import harmless
 
 _BATCHES_SHOWN = 10
+_WEEK = 6  # days from the first to the last of seven daily batches
 
 
 class Waiting(Result):
@@ -56,6 +57,8 @@ class Progress(Result):
         With probability 1 − `delta`, the answer is within this of the best, at all looks.
     samples, assigned, batches
         The units that are counted, and the units and batches that are assigned.
+    days, min_days
+        The days from the first assignment to the last that is counted, and the least for a stop.
     defaulted, unknown, amended
         The units for whose outcome a default stands, or the worst case, or a correction.
     events, service
@@ -75,6 +78,8 @@ class Progress(Result):
     delta: float
     assigned: int
     batches: int
+    days: float
+    min_days: float
     defaulted: int
     unknown: int
     amended: int
@@ -86,6 +91,22 @@ class Progress(Result):
 
     def __str__(self) -> str:
         return "\n".join([*self.lines(), *(f"Warning: {each}" for each in self.warnings)])
+
+    @property
+    def held(self) -> bool:
+        """Whether `min_days` still holds the stop back."""
+        return self.days < self.min_days
+
+    def hold(self) -> str:
+        """Return that in words."""
+        so_far = math.floor(10 * self.days) / 10
+        return f"no stop comes until the units span {self.min_days:g} days ({so_far:g} so far)."
+
+    def extent(self) -> Iterator[str]:
+        """Yield how many units the answer rests on, and a word if a stop rests on few days."""
+        yield f"{self.samples:,} of {self.assigned:,} assigned units are counted."
+        if self.stopped and self.days < _WEEK and not self.min_days:
+            yield "They span less than a week, so other days may differ (see --min-days)."
 
     def introduction(self) -> Iterator[str]:
         """Yield what `new` says of the search."""
@@ -102,7 +123,7 @@ class Progress(Result):
     def lines(self) -> Iterator[str]:
         """Yield the status in words, without the warnings."""
         yield from map(harmless, [*self.answer(), *self.details()])
-        yield f"{self.samples:,} of {self.assigned:,} assigned units are counted."
+        yield from self.extent()
         if self.unknown:
             yield f"Units with an unknown outcome, which counts at its worst: {self.unknown:,}."
         if self.amended:

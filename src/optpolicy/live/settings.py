@@ -96,6 +96,9 @@ class Common(ColumnOptions):
     seed: Annotated[int, Flag("Fixes the randomisation. Default: unforeseeable.", "N")] = Field(
         default_factory=lambda: secrets.randbits(128), ge=0
     )
+    min_days: Annotated[
+        float, Flag("Do not stop before the counted units span so many days.", "DAYS")
+    ] = Field(default=0, ge=0, le=CENTURY)
     batch_size: Annotated[
         int | None, Flag("End a batch at so many units. Default: it grows.", "N", panel=_SERVING)
     ] = Field(default=None, ge=1, lt=2**63)

@@ -36,6 +36,8 @@ def read_progress(driver: Driver, learner: Resumable) -> Progress:
         delta=settings.delta,
         assigned=log.size,
         batches=log.batches.last,
+        days=driver.days(log.counts.last),
+        min_days=settings.min_days,
         defaulted=sum(batch.defaulted for batch in log.batches.defaulted()),
         unknown=log.counts.unknown,
         amended=log.amended()[0],

@@ -1,5 +1,6 @@
 """Every limit against docs/methods/monitoring.md, worked unit by unit and rule by rule."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.optimize import brentq
 
 from optpolicy.bandits.resumable import Units
 from optpolicy.live.monitoring import intervals
-from optpolicy.live.monitoring.bets import penalty
+from optpolicy.live.monitoring.bets import bets, penalty
 from optpolicy.live.monitoring.caps import ScaledCaps
 from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.wealth import CAPPED_GAIN, DOWN, UP, Wealth
@@ -149,21 +150,31 @@ def test_the_guardrail_spends_delta_in_thirds(hand, margins, narrowed):
     assert guardrail.certified_epsilon == pytest.approx(min(gaps.values()), abs=1e-7)
 
 
-@pytest.mark.parametrize("unknown", [(), (0,), (1,)])
-def test_one_unit_cannot_gain_on_the_truth_in_expectation(make_shop, unknown):
-    """The exact mean over context, action and outcome, also if all 0s or all 1s go missing."""
-    shop, chances = make_shop(), np.array([0.2, 0.5, 0.3])
+@pytest.mark.parametrize(
+    ("unknown", "least", "swing"),
+    [((), 0.2, 0), ((0,), 0.2, 0), ((1,), 0.2, 0), ((), 0.2, 1), ((), 0.011, 1)],
+)
+def test_one_unit_cannot_gain_on_the_truth_in_expectation(make_shop, unknown, least, swing):
+    """The exact mean over context, action and outcome, also if all 0s or all 1s go missing.
+
+    The last cases shift each context's centre, and sideline an arm.
+    """
+    shop, chances = make_shop(), np.array([least, 0.7 - least, 0.3])
+    floors = [max(least, 1 / 12) if bet in (1, 3) else least for bet in range(8)]
+    sizes = 0.8 * np.minimum(2.5 ** -np.arange(8) / 3, floors)
+    np.testing.assert_allclose(bets(3, least), sizes)
     leader, values = shop.rules[9], np.array([shop.truth(rule)[0] for rule in shop.rules])
     gains, own, pairs = values - shop.truth(leader)[0], 0, 0
     for row, action, y in product(range(12), range(3), (0, 1)):
         mean = shop.means[row, action, 0]
         weight = chances[action] * (mean if y else 1 - mean) / 12
         seen = np.array([[np.nan if y in unknown else y]])
-        units = Units(shop.contexts[[row]], chances[None], 0.2, np.array([action]), seen)
+        units = Units(shop.contexts[[row]], chances[None], least, np.array([action]), seen)
+        units = replace(units, shifts=swing * np.cos([row]))
         wealth = Wealth.empty(shop.policies, 1, 2).plus(units, np.array([0.9]), [leader] * 2)
         value, gain = wealth.listed([0, CAPPED_GAIN])
-        own += weight * np.exp(value - values[:, None, None] * [BETS, -BETS])
+        own += weight * np.exp(value - values[:, None, None] * [sizes, -sizes])
         both = gain[:, None, UP] + gain[None, :, DOWN]
-        pairs += weight * np.exp(both - (gains[:, None] - gains)[..., None] * BETS)
+        pairs += weight * np.exp(both - (gains[:, None] - gains)[..., None] * sizes)
     assert 1 - 1e-3 < own.max() <= 1
     assert 1 - 1e-3 < pairs.max() <= 1 + 1e-12

@@ -168,5 +168,5 @@ def test_the_words_round_each_interval_outwards():
     arms = {"a": {"y": Reported(estimate=None, interval=(0.10061, 0.15011))}}
     known = {"confidence": 0.95, "outcomes": {}, "arms": arms, "best_rule": {"y": (-0.00001, 0.2)}}
     verdicts = dict.fromkeys(["infeasible", "borderline", "narrowed"], False)
-    found = Summary(**known, **verdicts, caps={}, withdrawn=[])
+    found = Summary(**known, **verdicts, caps={}, trend=None, withdrawn=[])
     assert found.rows() == [["The best rule", "-0.001 to 0.200"], ["Everyone: a", "0.100 to 0.151"]]

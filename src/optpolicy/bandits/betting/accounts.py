@@ -63,12 +63,19 @@ class Accounts:
         self.principal += moved
         self.wealth += moved[..., None]
 
-    def settle(self, pairs: tuple[IntArray, ...], growth: FloatArray, delta: float) -> None:
-        """Multiply these accounts by exp(growth) [pairs, levels], and refute at 1/δ, for good."""
+    def settle(
+        self, pairs: tuple[IntArray, ...], growth: FloatArray, delta: float, *, held: bool = False
+    ) -> None:
+        """Multiply these accounts by exp(growth) [pairs, levels], and refute at 1/δ, for good.
+
+        If `held`, earlier refutations are forgotten, and the least level stays open.
+        """
         with np.errstate(divide="ignore"):
             logs = np.log(self.wealth[pairs]) + growth
         self.wealth[pairs] = np.exp(np.minimum(logs, _MOST_LOG_WEALTH))
-        self.refuted[pairs] |= np.logical_or.accumulate(logs >= -np.log(delta), axis=1)
+        reached = np.logical_or.accumulate(logs >= -np.log(delta), axis=1)
+        reached[:, 0] &= not held
+        self.refuted[pairs] = reached if held else reached | self.refuted[pairs]
 
 
 def with_row_and_column(square: NDArray[Any], place: int) -> NDArray[Any]:

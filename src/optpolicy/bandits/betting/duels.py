@@ -31,12 +31,14 @@ class Bets:
 
     `means` forecast the rewards, and `dispersions` their variances as shares of the most possible.
     `errors` is the variance of each forecast height less the leader's. Principal follows `shares`.
+    The bets leave room for a unit's own centre to lie `swing` away from the usual one.
     """
 
     means: FloatArray
     dispersions: FloatArray
     errors: FloatArray
     shares: FloatArray
+    swing: FloatArray | float = 0.0
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Self:
@@ -45,7 +47,7 @@ class Bets:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the bets as JSON values."""
-        return {name: values.tolist() for name, values in vars(self).items()}
+        return {name: np.asarray(values).tolist() for name, values in vars(self).items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,19 @@ class Draws:
     sums: FloatArray
     squares: FloatArray
     unknown: FloatArray | float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class SingleDraws:
+    """The same units one by one: their `options`, and their `rewards`, with NaN if unknown.
+
+    Each unit's `shifts` moves the centre of the bets on it. It is fixed before the unit's draw.
+    """
+
+    chances: FloatArray
+    options: IntArray
+    rewards: FloatArray
+    shifts: FloatArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +122,7 @@ class Duels:
         centres = _balanced(heights, tops, chances / dispersions)
         rates = ((centres + slack) / scales).clip(_EXTREME, 1 - _EXTREME)
         falls = np.maximum([centres, tops[1] - centres], 0)
+        falls = np.maximum(falls, np.minimum(falls + bets.swing, scales))
         variances = dispersions * scales**2 * rates * (1 - rates)
         return Contests(heights[0] - heights[1], centres, variances, falls)
 
@@ -120,23 +136,55 @@ class Duels:
         risks = sizes * (forecast.falls / chances).max(axis=0)
         return sizes / np.maximum(risks / MOST_LOST, 1), forecast.centres
 
-    def observe(self, draws: Draws, bets: Bets, reserve: float = 0.0) -> None:
+    def observe(
+        self, draws: Draws | SingleDraws, bets: Bets, reserve: float = 0.0, *, held: bool = False
+    ) -> None:
         """Move the principal, and then bet on these units. An unknown reward is at its worst."""
         self.accounts.transfer(bets.shares, reserve)
         possible = draws.chances > 0
         pairs = np.array(np.nonzero(self.accounts.open & possible & possible[:, None]))
         sizes, centres = self.sizes(pairs, bets, draws.chances[pairs])
-        own, rival = pairs[..., None]
-        backed, laid = sizes[:, None] / draws.chances[pairs[..., None]]
-        centres, units = centres[:, None], draws.counts + draws.unknown
+        stakes = (sizes / draws.chances[pairs])[..., None]
+        if isinstance(draws, Draws):
+            growth = self._from_totals(draws, pairs, stakes, centres[:, None])
+        else:
+            growth = self._one_by_one(draws, pairs, stakes, centres[:, None])
+        self.accounts.settle(tuple(pairs), growth, self.delta, held=held)
+
+    def _from_totals(
+        self, draws: Draws, pairs: IntArray, stakes: FloatArray, centres: FloatArray
+    ) -> FloatArray:
+        """Return a lower bound on the log growth [pairs, levels]. `stakes` is λ/p on each side."""
+        (own, rival), (backed, laid) = pairs[..., None], stakes
+        units = draws.counts + draws.unknown
         totals = np.array([units, draws.sums, draws.squares])
         growth = log_growth(1 - backed * centres, backed * self.scales[own], totals[:, own])
         misses = draws.counts - draws.sums  # a rival is bet against, so its rewards are mirrored
         totals = np.array([units, misses, misses - draws.sums + draws.squares])
         tops = self._kept * self.scales[rival]
         least = 1 - laid * (tops - self._slack - centres)
-        growth = growth + log_growth(least, laid * tops, totals[:, rival])
-        self.accounts.settle(tuple(pairs), growth, self.delta)
+        return growth + log_growth(least, laid * tops, totals[:, rival])
+
+    def _one_by_one(
+        self, draws: SingleDraws, pairs: IntArray, stakes: FloatArray, centres: FloatArray
+    ) -> FloatArray:
+        """Return the log growth itself. A shift is cut where a unit could take too much by it."""
+        with np.errstate(divide="ignore"):
+            most, depth = MOST_LOST / stakes
+        least = self._kept[0] * self.scales[pairs[1], None] - self._slack[0] - depth
+        growth = np.zeros((pairs.shape[1], len(self.levels)))
+        for option in np.unique(draws.options):
+            drew, (own, rival) = draws.options == option, pairs == option
+            rewards, shifts, scale = draws.rewards[drew], draws.shifts[drew], self.scales[option]
+            moved = (centres[own] + shifts).clip(least[own], most[own])
+            heights = scale * np.nan_to_num(rewards, nan=0)
+            growth[own] += np.log1p(stakes[0, own] * (heights - moved)).sum(axis=1, keepdims=True)
+            moved = (centres[rival] + shifts).clip(least[rival], most[rival])
+            heights = scale * np.nan_to_num(rewards, nan=1)
+            for level, (kept, slack) in enumerate(zip(self._kept, self._slack, strict=True)):
+                losses = stakes[1, rival] * (kept * heights - slack - moved)
+                growth[rival, level] += np.log1p(-losses).sum(axis=1)
+        return growth
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Return all that has been learnt, by name."""
@@ -157,6 +205,11 @@ def _balanced(heights: FloatArray, tops: FloatArray, weights: FloatArray) -> Flo
     constant = (weights * heights * tops[::-1]).sum(axis=0)
     square = weights.sum(axis=0)
     return (linear - np.sqrt(np.abs(linear**2 - 4 * square * constant))) / (2 * square)
+
+
+def provisional(tolerance: float) -> float:
+    """Return the least loss, on the unit scale, that is reported while the stop is held back."""
+    return min(LEVEL_RATIO * tolerance, 1)
 
 
 def hopeful(gaps: FloatArray, variances: FloatArray) -> FloatArray:

@@ -19,11 +19,12 @@ _LEAST_GAP = 1e-9  # of the leader's scale; it keeps every forecast finite
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
-    """The options' mean rewards, their `covariance`, and the `dispersions` of `Bets`."""
+    """The options' mean rewards, their `covariance`, and `dispersions` and `swing` for `Bets`."""
 
     means: FloatArray
     covariance: FloatArray
     dispersions: FloatArray
+    swing: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ def steer(duels: Duels, forecast: Forecast) -> Course:
     for leader in ranked[:_CONTENDERS].tolist():
         shares = (1 - _LEADERS_SHARE) * chances / chances.sum()
         shares[leader] += _LEADERS_SHARE
-        bets = Bets(forecast.means, forecast.dispersions, errors[leader], shares)
+        bets = Bets(forecast.means, forecast.dispersions, errors[leader], shares, forecast.swing)
         courses.append(Course(leader, _needs(duels, leader, bets), bets))
     return min(courses, key=lambda course: course.needs.sum())
 

@@ -9,7 +9,7 @@ import numpy as np
 from optpolicy.bandits.learner import Batch
 from optpolicy.bandits.learners.tracking import Tracking
 from optpolicy.bandits.problem import Problem
-from optpolicy.bandits.proposals import ArmProposal, RivalProposal
+from optpolicy.bandits.proposals import ArmProposal, RivalProposal, floors_of
 from optpolicy.bandits.resumable import Arrays, Document, State, Units, in_pieces
 from optpolicy.bandits.stopping.arms import ArmRule
 from optpolicy.bandits.stopping.certificate import OracleRule
@@ -72,12 +72,15 @@ class ResumableTracking(Tracking):
         (low, high), rewards = self.problem.reward_range, units.outcomes[:, 0]
         if ((rewards < low) | (rewards > high)).any():
             raise InputError(f"Every reward must lie between {low:g} and {high:g}.")
-        order, made = rng.permutation(len(units)), []
-        for piece, choices in in_pieces(units, order, journal, lambda: self._choose(units.floor)):
+        floors = floors_of(units.proposal or units)
+        order, made = units.order(rng), []
+        for piece, choices in in_pieces(units, order, journal, lambda: self._choose(floors)):
             played = piece.actions[:, None] == np.arange(self.problem.actions)
             sums = np.where(played, piece.outcomes[:, :1], 0)
             proposal = _Played(piece.probabilities, piece.floor)
-            batch = Batch(proposal, piece.contexts, played.astype(int), sums, sums**2)
+            shifts = np.zeros(len(piece)) if piece.shifts is None else piece.shifts
+            totals = played.astype(int), sums, sums**2
+            batch = Batch(proposal, piece.contexts, *totals, shifts, piece.held)
             bets = {key: each for key, each in choices.items() if key != "units"}
             self.rule.observe(batch, cast(Any, self.rule.read_choices(bets)))
             made.append(choices)
@@ -91,9 +94,9 @@ class ResumableTracking(Tracking):
         """Go on from the `state()` of a learner that was built with the same arguments."""
         self.rule.restore(document, arrays)
 
-    def _choose(self, floor: float) -> Document:
+    def _choose(self, floors: FloatArray | float) -> Document:
         """Return the next piece's size and bets. After a stop, pieces double."""
         rule = self.rule
         units = rule.samples if rule.stopped else rule.batch_size()
         units = min(max(units, _LEAST_PIECE), _MOST_CELLS // self.problem.actions)
-        return {"units": units, **rule.choose(floor).to_dict()}
+        return {"units": units, **rule.choose(floors).to_dict()}

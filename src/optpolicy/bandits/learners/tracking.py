@@ -30,8 +30,7 @@ class Tracking(CertifiedLearner):
         return self._listed(self.rule)
 
     def _arms(self, rule: ArmRule) -> ArmProposal:
-        floors = np.where(np.isin(range(self.problem.actions), rule.table), rule.least_floor, 0)
-        return ArmProposal(rule.batch_size(), with_floor(rule.needs()[None], floors)[0])
+        return ArmProposal(rule.batch_size(), with_floor(rule.needs()[None], rule.floors())[0])
 
     def _listed(self, rule: ListedRule) -> TableProposal:
         weights, actions = self.problem.weights, self.problem.actions
@@ -53,9 +52,9 @@ class Tracking(CertifiedLearner):
         known, unknown = (outlook.gaps() + slack / 2) ** -2, (outlook.shortfalls + slack) ** -2
         np.fill_diagonal(unknown, 0)
         unknown *= _UNKNOWN_RIVALS * (len(unknown) - 1) / unknown.sum(axis=1, keepdims=True)
-        weights, floor = known / known.sum(), rule.wanted_floor()
+        weights, floors = known / known.sum(), rule.floors()
         return RivalProposal(
-            rule.batch_size(), rule.leader, outlook.rivals, weights, unknown, outlook.noise, floor
+            rule.batch_size(), rule.leader, outlook.rivals, weights, unknown, outlook.noise, floors
         )
 
 

@@ -13,23 +13,33 @@ from typing import Any, cast
 
 import numpy as np
 
+from optpolicy.bandits.betting.duels import provisional
 from optpolicy.bandits.learner import Batch, StoppingRule
 from optpolicy.bandits.problem import Problem
+from optpolicy.bandits.proposals import floors_of
 from optpolicy.bandits.resumable import Arrays, Document, State
-from optpolicy.bandits.stopping.advantages import PLAIN, SUMMARY, Advantages
+from optpolicy.bandits.stopping.advantages import (
+    BEATEN,
+    MOST_REACH,
+    PLAIN,
+    SCORE,
+    SUMMARY,
+    Advantages,
+)
 from optpolicy.bandits.stopping.evidence import BetChoices, OracleEvidence
 from optpolicy.bandits.stopping.minimax import EXPLORATION, FALLBACK_SHARE, minimax_samples
 from optpolicy.bandits.stopping.outlook import Outlook, offline_sample
+from optpolicy.bandits.stopping.sidelines import LEAST_SHARE, beaten_everywhere, is_thin
 from optpolicy.bandits.stopping.tally import Tally
 from optpolicy.common.arrays import FloatArray
 from optpolicy.common.errors import InputError
 from optpolicy.policies.base import Policy
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.leaders import best_of_each
+from optpolicy.policies.regions import Stumps
 from optpolicy.policies.rule_class import RuleClass
 
-MOST_REACH = 0.8
-"""No bet exceeds this share of the least action probability, as h(u) has a pole at 1."""
+_NEVER = -1e6  # a dropped action's totals, which keep the oracle from it
 _FIRST_SAMPLES_PER_ACTION = 20  # enough for a first mean and variance
 
 
@@ -47,10 +57,11 @@ class OracleRule(StoppingRule, ABC):
             raise InputError("This stopping rule needs a class of policies with an exact oracle.")
         self.problem, self.tolerance = problem, epsilon / problem.width
         self.least_floor = EXPLORATION / problem.actions
-        self.worst_case_samples = minimax_samples(
-            problem, FALLBACK_SHARE * delta, epsilon, self.least_floor
-        )
-        """The rule is sure to have stopped by this many samples, if it knows all their rewards."""
+        self.drops = type(problem.policies) is Stumps and problem.actions > 2
+        """Whether it can show that no best policy plays an action, for half of the spared δ."""
+        self._spared = FALLBACK_SHARE * delta / (1 + self.drops)
+        self.minimax_size = minimax_samples(problem, self._spared, epsilon, self.least_floor)
+        """So many samples with the `least_floor` are sure to stop it, if it knows their rewards."""
         self._offline = offline_sample(problem)
         self._log_odds = -math.log((1 - FALLBACK_SHARE) * delta)
         first = problem.policies.argmax(problem.contexts[:1], np.zeros((1, problem.actions)))
@@ -58,16 +69,22 @@ class OracleRule(StoppingRule, ABC):
         self.evidence = OracleEvidence(tally, first, first, np.zeros((0, 0)), np.zeros(0))
 
     @abstractmethod
-    def choose(self, floor: float) -> BetChoices:
+    def choose(self, floors: FloatArray | float) -> BetChoices:
         """Return the choices for the next batch, from the evidence so far."""
 
     @abstractmethod
-    def _add(self, batch: Advantages, choices: BetChoices, size: int) -> OracleEvidence:
+    def _add(
+        self, batch: Advantages, choices: BetChoices, size: int, *, held: bool
+    ) -> OracleEvidence:
         """Return the evidence with a batch added, and with the certificate of this look alone."""
 
     @abstractmethod
     def _best_bet(self, floor: float) -> tuple[float, float]:
         """Return the bet that seems best of those that the floor allows, and its gain a sample."""
+
+    @abstractmethod
+    def _usual_bet(self, floor: float) -> float:
+        """Return the bet that most often ends a run."""
 
     @abstractmethod
     def _wanted_size(self) -> float:
@@ -86,6 +103,11 @@ class OracleRule(StoppingRule, ABC):
     def samples(self) -> int:
         """The number of samples observed."""
         return self.evidence.samples
+
+    @property
+    def worst_case_samples(self) -> int:
+        """The rule is sure to stop by this many samples, if it sidelines no action from now on."""
+        return self.minimax_size + self.evidence.thin
 
     @property
     def leader(self) -> Policy:
@@ -128,11 +150,20 @@ class OracleRule(StoppingRule, ABC):
         """Return the policy with the best certificate so far."""
         return self.evidence.policy
 
-    def wanted_floor(self) -> float:
-        """Return the least action probability that leaves room for the best bet."""
-        uniform = 1 / self.problem.actions
+    def floors(self) -> FloatArray:
+        """Return each action's least probability, which leaves room for the best bet.
+
+        A sidelined action may still suit a small group, so it keeps what the bets need to rule
+        that out, until it is dropped or the run has stopped.
+        """
+        uniform, trailing = 1 / self.problem.actions, self.outlook.trailing
         bet, _ = self._best_bet(uniform)
-        return min(max(bet / MOST_REACH, self.least_floor), uniform)
+        floor = min(max(bet / MOST_REACH, self.least_floor), uniform)
+        needed = 0.0 if self.stopped else self._usual_bet(uniform) / MOST_REACH
+        free = self.stopped or self.samples < self.minimax_size
+        floors = np.where(trailing, np.clip(needed, LEAST_SHARE * uniform, floor), floor)
+        floors[list(self.evidence.dropped)] = LEAST_SHARE * uniform
+        return floors if free else np.full(len(floors), floor)
 
     def remaining_samples(self) -> int:
         """Return an estimate, with no guarantee, of the samples still needed."""
@@ -142,43 +173,59 @@ class OracleRule(StoppingRule, ABC):
         """Return how many samples to draw before the next look, whatever the probabilities."""
         first = _FIRST_SAMPLES_PER_ACTION * self.problem.actions
         size = max(self._wanted_size(), first)
-        return int(max(min(size, self._most_remaining), 1))
+        return int(size if self.evidence.held else min(size, self._most_remaining))
 
     def observe(self, batch: Batch, choices: BetChoices | None = None) -> None:
         """Add a batch's evidence, and certify anew. A replay gives the `choices` first used."""
         floor, probabilities = batch.proposal.floor, batch.proposal.probabilities(batch.contexts)
-        if not self.least_floor <= floor <= probabilities.min(initial=1):
-            raise InputError(
-                f"A proposal's floor (got {floor:g}) must be at least {self.least_floor:g}, and "
-                "no action's probability may be below it."
-            )
+        thin = is_thin(floor, self.problem.actions)
+        if probabilities.min(initial=1) < floor:
+            raise InputError(f"No action's probability may be below the floor, {floor:g}.")
         past, size = self.evidence, int(batch.counts.sum())
         if size == 0:
             return
-        choices = choices or self.choose(floor)
-        advantages = Advantages(batch, probabilities, self.problem, choices)
-        now = self._add(advantages, choices, size)
+        choices = choices or self.choose(floors_of(batch.proposal))
+        advantages = Advantages(batch, probabilities, self.problem, choices, thin=thin)
+        now = self._add(advantages, choices, size, held=batch.held)
+        now = replace(now, unknown=past.unknown + advantages.unknown, thin=past.thin + thin * size)
         policy, certified = now.policy, now.certified
-        if certified > past.certified:
-            policy, certified = past.policy if past.certified < 1 else now.leader, past.certified
-        unknown = past.unknown + advantages.unknown
-        if now.samples >= self.worst_case_samples and certified > self.tolerance and not unknown:
+        kept = 1.0 if past.held else past.certified
+        if certified > kept:
+            policy, certified = past.policy if kept < 1 else now.leader, kept
+        due = now.samples - now.thin >= self.minimax_size and not now.unknown
+        if batch.held:
+            certified = max(certified, provisional(self.tolerance))
+        elif due and certified > self.tolerance:
             (policy,), certified = self._best(now.tally, [PLAIN])[0], self.tolerance
         recent = dict.fromkeys([*now.rivals, past.leader, *past.rivals])
         rivals = tuple(each for each in recent if each != now.leader)[: self.most_rivals]
         self.resume(
-            replace(now, policy=policy, certified=certified, unknown=unknown, rivals=rivals)
+            replace(now, policy=policy, certified=certified, rivals=rivals, held=batch.held)
         )
 
     @property
     def _most_remaining(self) -> int:
-        return self.worst_case_samples - (0 if self.evidence.unknown else self.samples)
+        return max(self.worst_case_samples - (0 if self.evidence.unknown else self.samples), 1)
 
     def _tallied(self, earlier: FloatArray, batch: Advantages, bounds: list[FloatArray]) -> Tally:
         """Return the tally with these `earlier` totals, and the batch's summary and `bounds`."""
         totals = np.concatenate([batch.summary(), *bounds]).swapaxes(0, 1)
         tally = Tally(self.evidence.tally.contexts, earlier)
         return tally.plus(batch.contexts, totals, self.problem.policies)
+
+    def _dropping(self, tally: Tally, challenger: int, *, held: bool) -> tuple[int, ...]:
+        """Return the actions that are dropped, and hide them from the oracle in this new tally."""
+        dropped = self.evidence.dropped
+        if self.drops:
+            stumps = cast(Stumps, self.problem.policies)
+            beaten = beaten_everywhere(
+                stumps, tally.contexts, tally.totals[:, BEATEN], self._spared
+            )
+            beaten &= (self.outlook.trailing | (not held)) & (np.arange(len(beaten)) != challenger)
+            dropped = tuple(sorted({*dropped, *np.flatnonzero(beaten).tolist()}))
+        for action in dropped:
+            tally.totals[:, SCORE, action] = tally.totals[:, len(SUMMARY) :, action] = _NEVER
+        return dropped
 
     def _best(self, tally: Tally, channels: Sequence[int]) -> tuple[list[Policy], FloatArray]:
         """Return the policy with the largest total in each channel, and those totals."""

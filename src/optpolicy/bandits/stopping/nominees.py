@@ -12,8 +12,8 @@ from dataclasses import replace
 import numpy as np
 
 from optpolicy.bandits.betting.sequences import lower_limit
-from optpolicy.bandits.stopping.advantages import SCORE, SUMMARY, Advantages
-from optpolicy.bandits.stopping.certificate import MOST_REACH, OracleRule
+from optpolicy.bandits.stopping.advantages import MOST_REACH, SCORE, SUMMARY, Advantages
+from optpolicy.bandits.stopping.certificate import OracleRule
 from optpolicy.bandits.stopping.evidence import BetChoices, Nominee, OracleEvidence
 from optpolicy.bandits.stopping.outlook import best_bet
 from optpolicy.common.arrays import FloatArray
@@ -45,18 +45,27 @@ class NomineeRule(OracleRule):
 
     most_rivals = 12  # the last three or more looks' worth
 
-    def choose(self, floor: float) -> BetChoices:
+    def choose(self, floors: FloatArray | float) -> BetChoices:
         """Return bets from the safe one, which suits a tie, to those that suit clear gaps.
 
         They follow only gaps that are sure, as bets that chase the estimates lose to steady ones.
         A rival may be noisier than the average, and would never fall if every bet were too large.
         """
+        kept = np.delete(np.arange(self.problem.actions), list(self.evidence.dropped))
+        floor = float(np.broadcast_to(floors, self.problem.actions)[kept].min())
         safe, best = self.tolerance / self.outlook.spread, self._best_bet(floor, errors=1)[0]
-        usual = max(_USUAL_BET * safe, best)
+        usual = self._usual_bet(floor)
         bets = [min(safe, best), math.sqrt(safe * usual), usual, 2 * usual]
-        return BetChoices(
-            self.leader, self.outlook.model, np.minimum(bets, MOST_REACH * floor), self._nominees()
-        )
+        sizes = np.minimum(bets, MOST_REACH * floor)
+        choices = BetChoices(self.leader, self.outlook.model, sizes, self._nominees())
+        if not self.drops:
+            return choices
+        challenger, challenges = self.outlook.challenge(kept, floor)
+        return replace(choices, challenger=challenger, challenges=tuple(challenges.tolist()))
+
+    def _usual_bet(self, floor: float) -> float:
+        safe = self.tolerance / self.outlook.spread
+        return max(_USUAL_BET * safe, self._best_bet(floor, errors=1)[0])
 
     def _wanted_size(self) -> float:
         """Luck moves the evidence as the root of a batch, so looks crowd together near the end."""
@@ -96,7 +105,9 @@ class NomineeRule(OracleRule):
         kept = np.sort(np.argsort(past.lacking)[: _MOST_NOMINEES - 1])
         return *(past.nominees[place] for place in kept), new
 
-    def _add(self, batch: Advantages, choices: BetChoices, size: int) -> OracleEvidence:
+    def _add(
+        self, batch: Advantages, choices: BetChoices, size: int, *, held: bool
+    ) -> OracleEvidence:
         past, nominees = self.evidence, choices.nominees
         kept = [past.nominees.index(each) for each in nominees if each in past.nominees]
         fresh, count = nominees[len(kept) :], len(_BET_WEIGHTS)
@@ -107,6 +118,7 @@ class NomineeRule(OracleRule):
             bets = np.pad(bets[kept], ((0, len(fresh)), (0, 0)))
         bounds = [batch.ceilings(each.policy, choices.bets) for each in nominees]
         tally = self._tallied(earlier, batch, bounds)
+        dropped = self._dropping(tally, choices.challenger, held=held)
         samples, scores = past.samples + size, tally.totals[:, SCORE]
         price = _SIZE_PRICE * math.sqrt(samples * self.outlook.spread)
         now = replace(
@@ -115,6 +127,7 @@ class NomineeRule(OracleRule):
             samples=samples,
             leader=priced_leader(self.problem.policies, tally.contexts, scores, price),
             nominees=nominees,
+            dropped=dropped,
             unspent=past.unspent - sum(each.weight for each in fresh),
             bets=bets + size * choices.bets,
         )

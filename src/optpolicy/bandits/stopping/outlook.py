@@ -4,11 +4,12 @@ import numpy as np
 
 from optpolicy.bandits.betting.sequences import curvature
 from optpolicy.bandits.problem import Problem
-from optpolicy.bandits.stopping.advantages import COUNTS, SCORE, SQUARE, SQUARES
+from optpolicy.bandits.stopping.advantages import COUNTS, MOST_REACH, SCORE, SQUARE, SQUARES
 from optpolicy.bandits.stopping.evidence import OracleEvidence
 from optpolicy.bandits.stopping.rewards import Moments
+from optpolicy.bandits.stopping.sidelines import sidelined
 from optpolicy.bandits.stopping.tally import Tally, merged
-from optpolicy.common.arrays import FloatArray
+from optpolicy.common.arrays import FloatArray, IntArray
 
 _MOST_OFFLINE = 2_000  # enough to weigh the rivals, which is all that they do
 _FRACTIONS = 2 ** (-np.arange(320) / 8)  # of the largest bet, down past the least ε
@@ -26,12 +27,21 @@ class Outlook:
         by_choice = np.eye(problem.actions)[leader.predict(tally.contexts)].T
         counts, sums, squares = by_choice @ tally.totals[:, COUNTS : SQUARES + 1].swapaxes(0, 1)
         seen = Moments(counts.round(), sums, squares)
+        self._pooled = Moments(*(each.sum(axis=0) for each in (seen.counts, sums, squares)))
+        self._pooled_noise = self._pooled.variances(problem)
         self.model, self.noise = seen.means().clip(0, 1), seen.variances(problem)
         self.spread = 2 * problem.actions * np.average(self.noise, weights=seen.counts + 1e-9)
         """The mean of D² under uniform play, for two policies that never agree."""
         errors = self.noise / (seen.counts + 1)
         errors += np.diag(errors)[:, None]
-        self.shortfalls = np.maximum(np.diag(self.model)[:, None] - self.model - np.sqrt(errors), 0)
+        leading, led = np.diag(self.model), seen.counts.any(axis=1)
+        behind = leading[:, None] - self.model
+        self.shortfalls = np.maximum(behind - np.sqrt(errors), 0)
+        self.trailing = np.zeros(problem.actions, bool)
+        """The actions that are clearly behind wherever the leader does one thing."""
+        if led.any():
+            own = leading[led], behind[led], np.sqrt(errors[led])
+            self.trailing = sidelined(*own, held=evidence.held)
 
         table = np.array([each.predict(offline.contexts) for each in (leader, *evidence.rivals)])
         apart = table != table[0]
@@ -48,6 +58,14 @@ class Outlook:
         """The mean of D² for each rival. Both estimates run high, so this is the lesser."""
         self._gaps = totals[0, SCORE] - totals[1:, SCORE]
         self._errors = np.sqrt(self.variances / samples)
+
+    def challenge(self, actions: IntArray, floor: float) -> tuple[int, FloatArray]:
+        """Return the best of these actions, and about Kelly's bet on it against each of them."""
+        means, noise = self._pooled.means(), self._pooled_noise
+        best, bets = int(actions[means[actions].argmax()]), np.zeros(len(means))
+        kelly = (means[best] - means) / (noise / floor + noise[best] * len(means))
+        bets[actions] = kelly[actions].clip(0, MOST_REACH * floor)
+        return best, bets
 
     def gaps(self, errors: float = 0) -> FloatArray:
         """Return each rival's gap, less so many standard errors, as the leader is partly lucky."""

@@ -30,6 +30,11 @@ class Moments:
             self.counts + other.counts, self.sums + other.sums, self.squares + other.squares
         )
 
+    def less(self, shifts: FloatArray) -> "Moments":
+        """Return the totals of the rewards less these shifts."""
+        sums = self.sums - self.counts * shifts
+        return Moments(self.counts, sums, self.squares - shifts * (self.sums + sums))
+
     def filled(self, reward: FloatArray | float) -> "Moments":
         """Return the totals with this reward wherever one is NaN."""
         unknown, sums = np.isnan(self.sums), self.counts * reward

@@ -12,10 +12,11 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
+from optpolicy.bandits.betting.duels import provisional
 from optpolicy.bandits.betting.sequences import lower_limit
 from optpolicy.bandits.proposals import RivalProposal
 from optpolicy.common.arrays import BoolArray, FloatArray
@@ -72,6 +73,7 @@ class Guardrail:
         self._tolerance, self._width = epsilon / width, width
         self.rule: Node | None = None
         self.infeasible, self.borderline, self.narrowed, self._gap = False, False, False, 1.0
+        self._held = False
         self.withdrawn: dict[Node, int] = {}
         self.least_floor = _EXPLORATION / wealth.policies.actions
         self.leader: Node = Leaf(0)
@@ -82,21 +84,25 @@ class Guardrail:
         """The bound on the rule's loss, in the reward's units. It is 0 once no rule can comply."""
         return 0.0 if self.infeasible else self._gap * self._width
 
-    def look(self, wealth: Wealth) -> None:
-        """Certify anew, and choose the leader and the rivals for the units to come."""
+    def look(self, wealth: Wealth, *, held: bool = False) -> None:
+        """Certify anew, and choose the leader and the rivals for the units to come.
+
+        A `held` look stops nothing, and the next one forgets it.
+        """
         self._wealth = wealth
         harms, gains = self._listed()
         standing = self._standing(harms, gains, wealth.bet_sums)
         self.borderline = standing.borderline
-        self.infeasible = not standing.safe.any() and (
+        self.infeasible = not (held or standing.safe.any()) and (
             self.infeasible or not standing.possible.any()
         )
-        if self.rule and not (self._is_safe(self.rule) and self._unbeaten(gains, standing)):
+        if self.rule and (self._held or not self._stands(self.rule, gains, standing)):
             self.rule, self._gap = None, 1.0
         best = int(standing.gaps.argmin())
-        gap = float(standing.gaps[best].clip(0, 1))
+        gap = float(standing.gaps[best].clip(held * provisional(self._tolerance), 1))
         if standing.safe[best] and gap <= self._gap:
             self.rule, self._gap, self.narrowed = self._rule(best), gap, standing.reach < 1
+        self._held = held
         self._steer(harms, gains, standing)
 
     def review(self, announced: Node | None) -> None:
@@ -137,6 +143,7 @@ class Guardrail:
         return {
             "rule": self.rule and self.rule.to_dict(),
             "gap": self._gap,
+            "held": self._held,
             "infeasible": self.infeasible,
             "borderline": self.borderline,
             "narrowed": self.narrowed,
@@ -149,7 +156,7 @@ class Guardrail:
         self._wealth, grid = wealth, wealth.policies.grid
         self.rule = document["rule"] and rule_from_dict(document["rule"], grid)
         self.infeasible, self.borderline = document["infeasible"], document["borderline"]
-        self.narrowed = document["narrowed"]
+        self.narrowed, self._held = document["narrowed"], document["held"]
         self.withdrawn = {rule_from_dict(rule, grid): at for rule, at in document["withdrawn"]}
         self.leader, *rivals = (rule_from_dict(each, grid) for each in document["contenders"])
         self._gap, self._rivals = document["gap"], tuple(rivals)
@@ -169,14 +176,14 @@ class Guardrail:
         harms = caps.facing(wealth.of(rule)[list(caps.outcomes)])
         return bool((-lower_limit(harms[:, DOWN], wealth.bet_sums, level) <= caps.limits).all())
 
-    def _unbeaten(self, gains: FloatArray, standing: Standing) -> bool:
-        """Whether no rule is shown both to comply and to lead by more than the certified gap.
+    def _stands(self, rule: Node, gains: FloatArray, standing: Standing) -> bool:
+        """Whether it is safe, and no rule is shown to comply and to lead by more than its gap.
 
         Such a rule was within the margin, and not yet shown to comply, when the gap was certified.
         """
-        own = self._wealth.of(cast(Node, self.rule))[CAPPED_GAIN, DOWN]
+        own = self._wealth.of(rule)[CAPPED_GAIN, DOWN]
         leads = lower_limit(gains[standing.shown, UP] + own, self._wealth.bet_sums, self._loosest)
-        return bool(leads.max(initial=0) <= max(self._gap, self._tolerance))
+        return self._is_safe(rule) and leads.max(initial=0) <= max(self._gap, self._tolerance)
 
     @cached_property
     def _levels(self) -> FloatArray:

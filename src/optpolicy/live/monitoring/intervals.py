@@ -25,12 +25,20 @@ def of_arm(wealth: Wealth, arm: int, alpha: float) -> FloatArray:
     return _limits(wealth, wealth.of(Leaf(arm)), math.log(2 / alpha)).clip(0, 1)
 
 
-def of_rule(wealth: Wealth, rule: Node, alpha: float, over: int | None = None) -> FloatArray:
-    """Return the intervals of a rule, or of its lift `over` an arm, however it was chosen."""
+def of_rule(
+    wealth: Wealth, rule: Node, alpha: float, over: int | None = None, *, adjusted: bool = False
+) -> FloatArray:
+    """Return the intervals of a rule, or of its lift `over` an arm, however it was chosen.
+
+    An `adjusted` lift in the reward is the difference of the two gains over the leaders.
+    """
     if over is not None and rule == Leaf(over):
         return np.zeros((len(wealth.sums), 2))
     level = math.log(2 / alpha) + penalty(rule, wealth.policies)
-    return _limits(wealth, wealth.of(rule, over), level).clip(0 if over is None else -1, 1)
+    log_wealth = wealth.of(rule, over)
+    if adjusted and over is not None:
+        log_wealth[REWARD] = log_wealth[GAIN]
+    return _limits(wealth, log_wealth, level).clip(0 if over is None else -1, 1)
 
 
 def of_best(wealth: Wealth, rule: Node, alpha: float) -> FloatArray:

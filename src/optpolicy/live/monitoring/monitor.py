@@ -13,8 +13,10 @@ from optpolicy.common.results import Reported
 from optpolicy.live.monitoring import intervals
 from optpolicy.live.monitoring.caps import ScaledCaps, checked
 from optpolicy.live.monitoring.guardrail import Guardrail
+from optpolicy.live.monitoring.periods import Days
 from optpolicy.live.monitoring.summary import Limits, RuleMean, Summary, Withdrawal
-from optpolicy.live.monitoring.wealth import MOST_LISTED, Wealth
+from optpolicy.live.monitoring.trend import Trend
+from optpolicy.live.monitoring.wealth import MOST_LISTED, REWARD, Wealth
 from optpolicy.policies.conditions import rule_from_dict
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.rules.tree import Leaf, Node
@@ -33,7 +35,8 @@ _MOST_NUMBERS = 2_000_000
 class Monitor:
     """Intervals that hold at all looks, and under caps the certificate too.
 
-    `outcomes` gives the range of each outcome, the reward first.
+    `outcomes` gives the range of each outcome, the reward first. If `adjusted`, the units' shifts
+    narrow the reward's lifts too.
     """
 
     def __init__(
@@ -47,7 +50,9 @@ class Monitor:
         at_most: Mapping[str, float] | None = None,
         at_least: Mapping[str, float] | None = None,
         margins: Mapping[str, float] | None = None,
+        adjusted: bool = False,
     ) -> None:
+        self._days, self._adjusted = Days.empty(len(actions)), adjusted
         self._actions, self._names, self._delta = actions, list(outcomes), delta
         self._lows, highs = np.array(list(outcomes.values()), float).T
         self._widths = highs - self._lows
@@ -82,12 +87,14 @@ class Monitor:
         # Under caps the bets are the same in every batch.
         floor = min(units.floor, guardrail.least_floor) if guardrail else units.floor
         units = replace(units, floor=floor, outcomes=(units.outcomes - self._lows) / self._widths)
-        order, made, grid = rng.permutation(len(units)), [], self._wealth.policies.grid
+        order, made, grid = units.order(rng), [], self._wealth.policies.grid
         for piece, choices in in_pieces(units, order, journal, self._choose):
             leaders = [rule_from_dict(leader, grid) for leader in choices["leaders"]]
             self._wealth = self._wealth.plus(piece, np.array(choices["centres"]), leaders)
+            if piece.times is not None:
+                self._days = self._days.plus(piece, piece.times, choices["centres"][REWARD])
             if guardrail:
-                guardrail.look(self._wealth)
+                guardrail.look(self._wealth, held=piece.held)
             made.append(choices)
         if guardrail:
             guardrail.review(announced)
@@ -109,12 +116,14 @@ class Monitor:
             "samples": self._wealth.samples,
             "guardrail": self.guardrail and self.guardrail.to_dict(),
         }
-        return document, {key: getattr(self._wealth, name) for key, name in _ARRAYS.items()}
+        days = {f"daily {name}": array for name, array in vars(self._days).items()}
+        return document, days | {key: getattr(self._wealth, name) for key, name in _ARRAYS.items()}
 
     def restore(self, document: Document, arrays: Arrays) -> None:
         """Go on from the `state` of a monitor that was built with the same arguments."""
         fields: dict[str, Any] = {name: arrays[key] for key, name in _ARRAYS.items()}
         self._wealth = replace(self._wealth, samples=document["samples"], **fields)
+        self._days = Days(*(arrays[f"daily {name}"] for name in vars(self._days)))
         if self.guardrail:
             self.guardrail.restore(document["guardrail"], self._wealth)
 
@@ -131,6 +140,9 @@ class Monitor:
             outcomes=self._outcomes(rule) if rule else {},
             arms=arms,
             best_rule=dict(zip(self._names, self._unscaled(best), strict=True)),
+            trend=Trend.of(self._days, self._actions, self._widths[REWARD], alpha)
+            if len(self._days.days)
+            else None,
             caps={name: Limits(**each) for name, each in self._caps.items()},
             infeasible=bool(guardrail and guardrail.infeasible),
             borderline=bool(guardrail and guardrail.borderline),
@@ -142,7 +154,9 @@ class Monitor:
         )
 
     def _outcomes(self, rule: Node) -> dict[str, RuleMean]:
-        limits = partial(intervals.of_rule, self._wealth, rule, self._delta)
+        limits = partial(
+            intervals.of_rule, self._wealth, rule, self._delta, adjusted=self._adjusted
+        )
         lifts = {
             label: (limits(over=arm) * self._widths[:, None]).tolist()
             for arm, label in enumerate(self._actions)

@@ -7,6 +7,7 @@ from pydantic import Field, model_serializer
 
 from optpolicy.common.aligned import aligned
 from optpolicy.common.results import Ends, Reported, Result
+from optpolicy.live.monitoring.trend import Trend
 
 _MOST_DECIMALS = 12
 _WITHDRAWALS_SHOWN = 3
@@ -53,13 +54,14 @@ class Summary(Result):
     `outcomes` is about the recommended rule, and `arms` about each arm, by outcome. `best_rule` is
     each outcome's range over the rules with the highest reward, caps aside. If `infeasible` no rule
     keeps the `caps`, and if `borderline` none keeps them by their margins. If `narrowed`, the
-    margins may have been cut.
+    margins may have been cut. `trend` has the leading arm's lift by period.
     """
 
     confidence: float = Field(exclude=True)
     outcomes: dict[str, RuleMean] = Field(exclude=True)
     arms: dict[str, dict[str, Reported]]
     best_rule: Spans
+    trend: Trend | None
     caps: dict[str, Limits]
     infeasible: bool
     borderline: bool = Field(exclude=True)
@@ -73,8 +75,10 @@ class Summary(Result):
         cut = ", or that leaves half as much room as the gentlest rule" * self.narrowed
         return f"the best rule that keeps {self._kept(margins=1)}{cut}"
 
-    def withdrawals(self) -> Iterator[str]:
-        """Yield a warning for each of the rules that were withdrawn last."""
+    def cautions(self) -> Iterator[str]:
+        """Yield a warning of a change in the lift, and of each rule that was withdrawn lately."""
+        if self.trend:
+            yield from self.trend.warnings()
         for each in self.withdrawn[-_WITHDRAWALS_SHOWN:]:
             yield (
                 f"The rule “{each.rule}” was withdrawn at {each.samples:,} units, as the "

@@ -2,11 +2,12 @@
 
 Outcomes are on the unit scale. With a centre m, a unit that got action A with probability p has
 e = (y − m)/p. A rule wins λm + log(1 + λe) upwards and −λm + log(1 − λe) downwards if it would have
-given A, and otherwise ±λm alone. In the exponent these have means of at most ±λV.
+given A, and otherwise ±λm alone. In the exponent these have means of at most ±λV. Where A
+is too rare for a bet, a rule that would give it forfeits the most that a unit can take.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from optpolicy.bandits.resumable import Units
 from optpolicy.bandits.stopping.tally import Tally, merged
 from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.live.monitoring.bets import BETS, bets
+from optpolicy.live.monitoring.bets import BETS, REACH, bets
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.rules.tree import Node
@@ -63,8 +64,11 @@ class Wealth:
     def plus(self, units: Units, centres: FloatArray, leaders: Sequence[Node]) -> "Wealth":
         """Add units, given centres and leaders that were chosen without them."""
         sizes, count = bets(self.policies.actions, units.floor), len(units)
-        contexts, totals = _log_wealth(units, centres, sizes, self.policies.actions)
-        gains = [against(totals[:, REWARD], leader.predict(contexts)) for leader in leaders]
+        contexts, totals = _log_wealth(units, units.contexts, centres, sizes)
+        rewards = totals[:, REWARD]
+        if units.shifts is not None and units.shifts.any():
+            _, rewards = adjusted_wealth(units, units.contexts, centres[REWARD], sizes)
+        gains = [against(rewards, leader.predict(contexts)) for leader in leaders]
         totals = np.concatenate([totals, np.stack(gains, axis=1)], axis=1)
         tally = Tally(self.contexts, self.totals).plus(contexts, totals, self.policies)
         return Wealth(
@@ -103,17 +107,43 @@ def against(totals: FloatArray, others: IntArray) -> FloatArray:
     return differences
 
 
-def _log_wealth(
-    units: Units, centres: FloatArray, sizes: FloatArray, actions: int
+def adjusted_wealth(
+    units: Units, groups: Contexts, centre: float, sizes: FloatArray
 ) -> tuple[Contexts, FloatArray]:
-    """Return contexts, which may repeat, and their totals [rows, outcomes, 2, bets, actions]."""
-    outcomes = units.outcomes[..., None, None]
+    """Return groups and the reward's totals [rows, 2, bets, actions], about each unit's own centre.
+
+    They serve only for differences between actions, in which a unit's centre cancels.
+    """
+    shifts = 0.0 if units.shifts is None else units.shifts.clip(-centre, 1 - centre)[:, None]
+    rewards = replace(units, outcomes=units.outcomes[:, [REWARD]])
+    groups, totals = _log_wealth(rewards, groups, np.array([centre]), sizes, shifts)
+    return groups, totals[:, REWARD]
+
+
+def _log_wealth(
+    units: Units,
+    groups: Contexts,
+    centres: FloatArray,
+    sizes: FloatArray,
+    shifts: FloatArray | float = 0.0,
+) -> tuple[Contexts, FloatArray]:
+    """Return groups, which may repeat, and their totals [rows, outcomes, 2, bets, actions]."""
+    outcomes, drawn = units.outcomes[..., None, None], (np.arange(len(units)), units.actions)
     worst = np.where(np.isnan(outcomes), _SIGNS < 0, outcomes)  # 0 upwards, and 1 downwards
-    centres, signed = centres[:, None, None], _SIGNS * sizes
-    chances = units.probabilities[np.arange(len(units)), units.actions]
-    logs = np.log1p(signed * (worst - centres) / chances[:, None, None, None])
-    cells = np.column_stack([units.contexts, units.actions]).astype(units.contexts.dtype)
-    tally, counts = merged(cells, logs), merged(cells, np.ones(len(cells))).totals
-    totals = np.multiply.outer(counts, signed * centres)[..., None].repeat(actions, axis=-1)
+    errors = (worst - (centres + shifts)[..., None, None]) / units.probabilities[drawn][
+        :, None, None, None
+    ]
+    cells = np.column_stack([groups, units.actions]).astype(groups.dtype)
+    signed, forfeits = _SIGNS * sizes, np.zeros((1, 1, 1))
+    if sizes.max() > REACH * units.floor:
+        rare = sizes[:, None] > REACH * units.probabilities[:, None]
+        errors = errors * ~rare[drawn[0], None, None, :, drawn[1]]
+        forfeits = merged(cells, rare * np.log1p(-REACH)).totals
+    tally, counts = (
+        merged(cells, np.log1p(signed * errors)),
+        merged(cells, np.ones(len(cells))).totals,
+    )
+    totals = np.multiply.outer(counts, signed * centres[:, None, None])[..., None]
+    totals = totals.repeat(units.probabilities.shape[1], axis=-1) + forfeits[:, None, None]
     totals[np.arange(len(counts)), ..., tally.contexts[:, -1]] += tally.totals
     return tally.contexts[:, :-1], totals

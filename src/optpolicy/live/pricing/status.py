@@ -104,7 +104,9 @@ class PriceStatus(Progress, Finding):
         yield f"Purchase rate: {spell_estimate(self.purchase_rate, 100, '%')}."
         yield f"Profit given up by testing so far: {spell_estimate(self.given_up)}."
         yield f"Each of these bounds holds at all looks with probability {1 - self.delta:.12g}."
-        if not self.stopped:
+        if self.held:
+            yield f"The goal is a loss of at most {percent(self.epsilon)}, and {self.hold()}"
+        elif not self.stopped:
             more = self.remaining_samples
             forecast = f" A rough forecast is {more:,} more customers." if more else ""
             yield f"The goal is a loss of at most {percent(self.epsilon)}.{forecast}"

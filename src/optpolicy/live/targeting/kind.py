@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from optpolicy.bandits.adjustment import with_knots
 from optpolicy.bandits.proposals import read_proposal
 from optpolicy.bandits.resumable import Document, StoredProposal
 from optpolicy.common.arrays import IntArray
@@ -38,7 +39,7 @@ def class_documents(settings: RuleSettings, reader: Reader | None) -> Document:
     grid, adjust, sample = Grid(()), Grid(()), np.zeros((1, 0), int)
     past = read_past(reader, settings) if reader else pd.DataFrame()
     if reader and (names := list(dict.fromkeys(map(reader.table.name, settings.adjust)))):
-        adjust, past = Grid.fit(past[names], as_typed=settings.as_typed), past.drop(columns=names)
+        adjust, past = with_knots(past[names], settings.as_typed), past.drop(columns=names)
     if reader and not past.empty:
         grid = Grid.fit(past, as_typed=settings.as_typed)
         reader.warnings.extend(grid.notes)
@@ -51,7 +52,7 @@ def class_documents(settings: RuleSettings, reader: Reader | None) -> Document:
 class RuleSearch:
     """The `Kind` of experiment that searches a class of rules."""
 
-    form = 300
+    form = 301
 
     def __init__(self, settings: RuleSettings, grid: Grid, adjust: Grid) -> None:
         self._settings, self._grid = settings, grid
@@ -63,9 +64,8 @@ class RuleSearch:
     def learner(self, documents: Documents) -> MonitoredTracking:
         """Return the learner, before any data."""
         policies = class_over(self._settings.policies, self._grid, len(self._settings.actions))
-        return MonitoredTracking(
-            policies, np.array(documents("contexts"), np.int32), self._settings
-        )
+        past = np.array(documents("contexts"), np.int32)
+        return MonitoredTracking(policies, past, self._settings, self.layout.adjust)
 
     def read_proposal(self, document: Document) -> StoredProposal:
         """Return the proposal that its `to_dict` wrote."""
@@ -101,7 +101,7 @@ class RuleSearch:
                 node, settings.actions, grid=grid, names=names, reading=settings
             )
             policy = replace(rule, outcomes=summary.outcomes)
-        warnings = [*summary.withdrawals(), *progress.warnings]
+        warnings = [*summary.cautions(), *progress.warnings]
         return Status(
             **dict(progress.model_copy(update={"warnings": warnings})),
             **dict(summary),
@@ -109,6 +109,7 @@ class RuleSearch:
             splits=grid.describe(),
             remaining_samples=remaining,
             worst_case_samples=most,
+            sidelined=learner.sidelined(),
         )
 
     def report(self, learner: MonitoredTracking, status: Status) -> str:

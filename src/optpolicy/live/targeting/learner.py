@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from optpolicy.bandits.adjustment import Adjustment
 from optpolicy.bandits.learners.resumable import ResumableTracking
 from optpolicy.bandits.resumable import Arrays, Document, State, StoredProposal, Units
 from optpolicy.live.monitoring.guardrail import Guardrail
 from optpolicy.live.monitoring.monitor import Monitor
 from optpolicy.live.settings import RuleSettings
 from optpolicy.policies.base import Contexts
+from optpolicy.policies.grid import Grid
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.tables.labels import harmless
 
@@ -20,12 +22,16 @@ class MonitoredTracking:
     """A `Resumable` learner whose `monitor` follows every outcome.
 
     Its `search` steers and certifies. That is `tracking` or, under caps, the monitor's guardrail.
+    The rules' covariates and those to `adjust` for take noise out of the bets of both.
     """
 
-    def __init__(self, policies: RuleClass, past: Contexts, settings: RuleSettings) -> None:
-        self._settings, names = settings, list(map(harmless, settings.actions))
+    def __init__(
+        self, policies: RuleClass, past: Contexts, settings: RuleSettings, adjust: Grid
+    ) -> None:
+        self._settings, self._names = settings, list(map(harmless, settings.actions))
+        goal = settings.model_dump(include=_GOAL)
         self.monitor = Monitor(
-            policies, names, settings.ranges, **settings.model_dump(include=_GOAL)
+            policies, self._names, settings.ranges, **goal, adjusted=bool(settings.adjust)
         )
         self.search = self.monitor.guardrail or ResumableTracking(
             policies,
@@ -34,7 +40,12 @@ class MonitoredTracking:
             delta=settings.delta,
             epsilon=settings.epsilon / settings.width,
         )
-        self._parts: dict[str, Monitor | ResumableTracking] = {"monitor": self.monitor}
+        self._parts: dict[str, Monitor | ResumableTracking | Adjustment] = {"monitor": self.monitor}
+        self._adjustment = None
+        if adjust.covariates or policies.grid.covariates:
+            self._parts["adjustment"] = self._adjustment = Adjustment(
+                adjust, policies.grid, settings.reward_range
+            )
         if isinstance(self.search, ResumableTracking):
             self._parts["learner"] = self.search
 
@@ -50,11 +61,24 @@ class MonitoredTracking:
         """Return how to play the next batch."""
         return self.search.propose()
 
+    def sidelined(self) -> dict[str, float]:
+        """Return the actions that are clearly behind, with their shares of the next batch."""
+        if isinstance(search := self.search, Guardrail):
+            return {}
+        shares = search.problem.weights @ search.propose().probabilities(search.problem.contexts)
+        (behind,) = np.nonzero(np.maximum(shares, search.rule.floors()) < search.rule.least_floor)
+        return {self._names[action]: float(shares[action]) for action in behind}
+
     def count(
         self, units: Units, rng: np.random.Generator, journal: Document | None = None
     ) -> Document:
-        """Learn from the next batch, and return the journal of each part."""
+        """Learn from the next batch, and return the journal of each part.
+
+        A batch that was first counted with no adjustment is replayed with none.
+        """
         settings, made = self._settings, dict(journal or {})
+        if self._adjustment and (not made or "adjustment" in made):
+            units, made["adjustment"] = self._adjustment.count(units, rng, made.get("adjustment"))
         made["monitor"] = self.monitor.count(units, rng.spawn(1)[0], made.get("monitor"))
         if isinstance(self.search, ResumableTracking):
             rewards = (units.outcomes[:, :1] - settings.reward_range[0]) / settings.width

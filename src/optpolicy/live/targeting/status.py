@@ -30,7 +30,10 @@ class Status(Summary, Progress):
     remaining_samples
         An estimate, with no guarantee, of how many more units must be counted.
     worst_case_samples
-        The count by which it must stop. It is None if there is a cap or an unknown outcome.
+        The count by which it must stop. It grows by the units counted while an action is sidelined,
+        and is None if there is a cap or an unknown outcome.
+    sidelined
+        The actions that are clearly behind, with the small share of new units that each gets.
 
     Examples
     --------
@@ -45,6 +48,7 @@ class Status(Summary, Progress):
     splits: dict[str, str] = Field(exclude=True)
     remaining_samples: int
     worst_case_samples: int | None
+    sidelined: dict[str, float]
 
     @field_serializer("policy")
     def _described(self, policy: MonitoredRule | None) -> dict[str, Any] | None:
@@ -66,6 +70,8 @@ class Status(Summary, Progress):
             yield "Stopped: no rule can keep the caps."
         elif self.stopped:
             yield "Stopped: no more units are needed."
+        elif self.samples and self.held:
+            yield f"Running: {self.hold()}"
         elif self.samples:
             yield f"Running: about {_rough(self.remaining_samples)} more units must be counted."
         else:
@@ -79,6 +85,8 @@ class Status(Summary, Progress):
                 f"(the goal is {self.epsilon:g})."
             )
         yield from self.verdict()
+        for action, share in self.sidelined.items():
+            yield f"{action} is clearly behind, and gets {100 * share:.2g}% of randomised units."
 
     def details(self) -> Iterator[str]:
         """Yield what the rule and each action will do."""

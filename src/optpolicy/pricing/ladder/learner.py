@@ -134,7 +134,7 @@ class LadderLearner:
             counts, sales = np.zeros(posting.chances.shape, int), np.zeros(posting.chances.shape)
             np.add.at(counts, cells, 1)
             np.add.at(sales, cells, piece.outcomes[:, 0])
-            segments = self._add(posting, counts, sales, choices.get("segments"))
+            segments = self._add(posting, counts, sales, choices.get("segments"), held=piece.held)
             made.append({"size": len(piece), "segments": segments})
         return {"pieces": made}
 
@@ -144,13 +144,15 @@ class LadderLearner:
         counts: IntArray,
         sales: FloatArray,
         journal: list[Document] | None = None,
+        *,
+        held: bool = False,
     ) -> list[Document]:
         """Count customers [segments, prices]. Return each segment's `bets` and prices `added`."""
         margins = posting.prices - self.ladder.cost
         self.books += [counts.sum(axis=1), sales.sum(axis=1), sales @ margins]
         totals = np.stack([posting.chances, counts, sales], axis=1)
         return [
-            _count(segment, posting.prices, totals[row], journal[row] if journal else None)
+            _count(segment, posting.prices, totals[row], journal[row] if journal else None, held)
             for row, segment in enumerate(self.segments)
         ]
 
@@ -184,12 +186,12 @@ class EqualSplit(LadderLearner):
 
 
 def _count(
-    segment: Segment, prices: FloatArray, totals: FloatArray, made: Document | None
+    segment: Segment, prices: FloatArray, totals: FloatArray, made: Document | None, held: bool
 ) -> Document:
     if not totals[1].any():
         return {}
     bets = made["bets"] and Bets.from_dict(made["bets"]) if made else segment.bets()
-    segment.count(prices, totals, bets)
+    segment.count(prices, totals, bets, held=held)
     added = made["added"] if made else segment.probes() if bets else []
     for price in added:
         segment.add(price)

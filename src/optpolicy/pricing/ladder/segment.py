@@ -65,16 +65,19 @@ class Segment:
         """Return the bets on the next customers, if there are to be any."""
         return self.course.bets if self.informed and not self.finished else None
 
-    def count(self, prices: FloatArray, totals: FloatArray, bets: Bets | None) -> None:
+    def count(
+        self, prices: FloatArray, totals: FloatArray, bets: Bets | None, *, held: bool = False
+    ) -> None:
         """Count the chances, customers and sales [3, prices] of a piece, with bets made before it.
 
-        Any price informs the forecast, but only the segment's own have bets.
+        Any price informs the forecast, but only the segment's own have bets. If `held`, no price
+        is certified.
         """
         if bets:
             chances, counts, sales = totals @ (prices[:, None] == self.prices)
             added = len(self.prices) - len(self.ladder.prices)
             reserve = _RESERVE / 2**added * (len(self.prices) < self._most_prices)
-            self.duels.observe(Draws(chances, counts, sales, sales), bets, reserve)
+            self.duels.observe(Draws(chances, counts, sales, sales), bets, reserve, held=held)
         self._take(self.posterior.given(prices, *totals[1:]))
 
     def probes(self) -> list[float]:
