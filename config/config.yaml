@@ -359,3 +359,4 @@ benchmarks:
     - stump_inference
     - whole_job
     - first_infer
+    - acic

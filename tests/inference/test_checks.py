@@ -9,6 +9,7 @@ from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.scores import crossfit
 from optpolicy.inference.scores.outcomes.censored import Censored
+from optpolicy.inference.scores.propensity import passed_over
 
 ROWS = 4000
 HALVES = {"probabilities": [0.5, 0.5]}
@@ -20,11 +21,12 @@ def said(fit):
         Balance(fit, ["age", "sex", "site"]),
         ["cure", "pain"][: fit.scores.outcomes],
     )
+    arms = ["old", "new", "third"][: fit.scores.arms]
     try:
-        refuse_bias(balance, ["old", "new", "third"][: fit.scores.arms], outcomes)
+        refuse_bias(balance, arms, outcomes)
     except InputError as error:
         return f"Refused: {error}"
-    return " ".join(cautions(balance, outcomes))
+    return " ".join(cautions(balance, arms, outcomes))
 
 
 def found(x, arms, y, **options):
@@ -130,3 +132,29 @@ def test_ordinary_missing_values_draw_no_word_and_a_wild_value_is_quoted(rng):
     assert found(x, arms, lacking, **HALVES) == ""
     y[7] = 999
     assert "One value of 'cure', 999," in found(x, arms, y, **HALVES)
+
+
+def test_the_least_likely_rows_are_passed_over_once_seven_were_due_and_none_came():
+    chances = np.linspace(0.1, 0.2, 200)
+    due = np.searchsorted(chances.cumsum(), 7) + 1  # the fewest rows of which 7 are expected
+
+    def marked(first, clusters=None):
+        arms = (np.arange(200) >= first).astype(int)
+        return passed_over(np.column_stack([1 - chances, chances]), arms, None, clusters)[:, 1]
+
+    assert not marked(due - 1).any()
+    assert marked(due).tolist() == [True] * due + [False] * (200 - due)
+    assert not marked(due, np.arange(200) // 2).any()  # 3.5 clusters were due
+
+
+def test_people_who_never_get_an_arm_are_named_and_widen_it_though_the_model_gives_them_a_chance():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (ROWS, 3))
+    never = x.sum(axis=1) < -1
+    arms = (~never & (rng.random(ROWS) < 0.4)).astype(int)
+    fit = crossfit.cross_fit(x, arms, rng.normal(size=(ROWS, 1)))
+    assert "least likely to get arm 'new', hardly any did" in said(fit)
+    assert np.mean(fit.unreached[:, 1] == never) > 0.9 > 0.05 > fit.unassignable.mean()
+    # Their errors add up, so the variance is at least that of one residual times their share.
+    exposure = fit.scores.residuals[0].exposure
+    assert exposure[:, 1].sum() > fit.unreached[:, 1].sum() ** 2 > 10 * exposure[:, 0].sum()

@@ -68,7 +68,7 @@ def checked_scores(trial: Trial, study: Study) -> tuple[CrossFit, Trial]:
         note = f"{finding}, so the estimates are adjusted for them."
         balance, trial = _balance(trial, study), replace(trial, warnings=[*trial.warnings, note])
     refuse_bias(balance, trial.labels, study.outcomes)
-    warnings = [*trial.warnings, *cautions(balance, study.outcomes)]
+    warnings = [*trial.warnings, *cautions(balance, trial.labels, study.outcomes)]
     return balance.fit, replace(trial, warnings=warnings)
 
 

@@ -9,7 +9,7 @@ from optpolicy.inference.scores.basis import Basis
 from optpolicy.inference.scores.crossfit import cross_fit
 from optpolicy.inference.scores.models import BuiltIn
 from optpolicy.inference.scores.outcomes import missing
-from optpolicy.inference.scores.outcomes.base import Split, least_chance
+from optpolicy.inference.scores.outcomes.base import Folding, least_chance
 from optpolicy.inference.scores.outcomes.missing import Missing, measured
 
 ROWS = 12_000
@@ -17,7 +17,7 @@ ARMS = np.arange(ROWS) % 2
 
 
 def split(rows=ROWS):
-    return Split(ARMS[:rows], np.arange(rows) // 2 % 5, BuiltIn(Basis.of(np.ones((rows, 1)))))
+    return Folding(ARMS[:rows], np.arange(rows) // 2 % 5, BuiltIn(Basis.of(np.ones((rows, 1)))))
 
 
 @pytest.mark.parametrize("lacks", ["nothing", "its own rows", "rows that lack both", "more rows"])

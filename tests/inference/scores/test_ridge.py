@@ -23,9 +23,11 @@ def test_sums_of_products_give_what_nested_cross_validation_gives(extended):
         if extended:
             first, rest = [own[:, :5] for own in blocks], [own[:, 5:] for own in blocks]
             ridge = FoldedRidge.of(first, parts, LEEWAY[:5])
-            fast = ridge.extended(first, rest, parts, LEEWAY[5:], target).fit((fold,))[1][0, 0]
+            fits = ridge.extended(first, rest, parts, LEEWAY[5:], target).fit((fold,))
+            fast, nested = (each[0, 0] for each in fits[1:])
         else:
-            fast = FoldedRidge.of(blocks, parts, LEEWAY).fit((0, 1, 2, 3))[1][fold, target]
+            fits = FoldedRidge.of(blocks, parts, LEEWAY).fit((0, 1, 2, 3))
+            fast, nested = (each[fold, target] for each in fits[1:])
         y, losses = targets[:, target], np.zeros(len(PENALTIES))
         for inner in set(range(4)) - {fold}:
             training, held = ~np.isin(folds, [fold, inner]), folds == inner
@@ -34,3 +36,5 @@ def test_sums_of_products_give_what_nested_cross_validation_gives(extended):
                 losses[index] += ((y[held] - x[held] @ fitted) ** 2).sum()
         expected = naive_fit(x[folds != fold], y[folds != fold], PENALTIES[losses.argmin()])
         assert np.allclose(fast, expected)
+        rest = ~np.isin(folds, [fold, (fold + 1) % 4])
+        assert np.allclose(nested, naive_fit(x[rest], y[rest], PENALTIES[losses.argmin()]))

@@ -60,7 +60,7 @@ def test_curve_and_cox_model_match_scikit_survival_on_tied_times():
     times, survival = nonparametric.kaplan_meier_estimator(event, time)
     assert by_kaplan_meier(follow_up)[0] == pytest.approx(survival[times <= 2][-1])
     weights, rows = np.full(400, 1 / 400), np.arange(400)
-    least_penalty = Choice([], -np.arange(15.0), np.empty(0))
+    least_penalty = Choice([], -np.arange(15.0), np.empty(0), np.empty(0))
     model = Likelihood(Basis.of(x), [least_penalty], np.ones(3), rows, weights)
     loss = RiskSets.of(Exits(follow_up.end, follow_up.failed), weights).cox_loss()
     ours = model.fit(loss, np.zeros(1), event.mean(), rows)[0][0]

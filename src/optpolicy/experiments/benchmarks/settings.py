@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, str] = {
     "tree_inference": "optpolicy.experiments.benchmarks.inference:tree_inference",
     "stump_inference": "optpolicy.experiments.benchmarks.inference:stump_inference",
     "whole_job": "optpolicy.experiments.benchmarks.study:whole_job",
+    "acic": "optpolicy.experiments.benchmarks.acic:average_effect",
     "first_infer": "optpolicy.experiments.benchmarks.study:first_infer",
 }
 

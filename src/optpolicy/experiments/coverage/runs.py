@@ -125,7 +125,7 @@ def _checked(fit: CrossFit) -> tuple[bool, bool]:
         for count in (*fit.predictions.shape[1:], fit.covariates.shape[1])
     )
     balance = Balance(fit, columns)
-    warned = any(cautions(balance, outcomes))
+    warned = any(cautions(balance, arms, outcomes))
     try:
         refuse_bias(balance, arms, outcomes)
     except InputError:

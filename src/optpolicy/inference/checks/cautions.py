@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from optpolicy.inference.checks.balance import FALSE_ALARMS, Balance
+from optpolicy.inference.checks.refusals import MOST_UNREACHED
 from optpolicy.inference.scores.crossfit import CrossFit
 
 OUTLYING = 0.75  # of an outcome's squared residuals, in one row
 _COMMON = 30  # rows off the median: with fewer, one event may well hold most of the variance
 
 
-def cautions(balance: Balance, outcomes: Sequence[str]) -> Iterator[str]:
+def cautions(balance: Balance, arms: Sequence[str], outcomes: Sequence[str]) -> Iterator[str]:
     """Yield what a reader should check, in the fit whose `balance` this is."""
     fit = balance.fit
+    yield from _unreached(fit, arms)
     if (failing := balance.of_arms(FALSE_ALARMS)) and fit.overlap.estimated:
         yield (
             f"Weighted by the estimated probabilities, the arms still differ in {failing}. The "
@@ -40,6 +42,16 @@ def cautions(balance: Balance, outcomes: Sequence[str]) -> Iterator[str]:
                 "Its estimates then rest on the outcome model, with no second safeguard."
             )
         yield from _outlier(fit, outcome, name)
+
+
+def _unreached(fit: CrossFit, arms: Sequence[str]) -> Iterator[str]:
+    for name, share in zip(arms, fit.scores.weighted(fit.unreached).mean(axis=0), strict=True):
+        if share > MOST_UNREACHED:
+            yield (
+                f"Of the {share:.0%} of people least likely to get arm {name!r}, hardly any did. "
+                "Only a model says how they would fare in it, so the intervals that depend on "
+                "that are widened. If they could not get it, leave them out."
+            )
 
 
 def _outlier(fit: CrossFit, outcome: int, name: str) -> Iterator[str]:

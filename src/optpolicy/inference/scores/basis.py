@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from optpolicy.common.arrays import FloatArray, IntArray
 
@@ -15,6 +16,7 @@ _SPLINE_SCALE = 0.5  # below a straight line's 1, so that the ridge penalty remo
 _CHUNK = 2048  # rows whose splines stay in the processor's cache
 _FENCE = 5.0  # in widths of the central 90%: 18 standard deviations of a normal column
 _STEP_CUTS = 128  # quantiles at which a fit may jump: it then misplaces at most 0.4% of the rows
+_COARSE_PIECES, _MOST_COARSE_STEPS = 8, 160  # testing their products costs the square
 _JUMP = 4.0  # standard errors, which noise seldom reaches at any of those cuts
 CROWDED = 0.25  # lines for each row; left unshrunk, more would widen intervals by over a fifth
 FREE = 20.0  # a column's scale, at which the strongest penalty, 10, shrinks a slope by 2.5%
@@ -139,6 +141,18 @@ class Basis:
                 found.append(((line, float(cuts[fits.argmax()])),))
         return found
 
+    def coarse_steps(self, rows: IntArray) -> NDArray[np.float32]:
+        """Return [rows, 1 + steps]: ones, then standardised steps at the lines' octiles.
+
+        Where those are too many, the steps that part the rows most evenly are kept.
+        """
+        lines = self.linear[1:].take(rows, axis=1)
+        above = np.vstack([line > _inner_cuts(line)[:, None] for line in lines])
+        shares = above.mean(axis=1, keepdims=True)
+        kept = np.argsort(np.abs(shares[:, 0] - 0.5), kind="stable")[:_MOST_COARSE_STEPS]
+        steps = (above[kept] - shares[kept]) / np.sqrt(shares * (1 - shares))[kept]
+        return np.vstack([np.ones(len(rows)), steps], dtype=np.float32).T
+
     @cached_property
     def _edges(self) -> dict[int, FloatArray]:
         """For each curved line, [cuts, bins]: the part of each step that its splines cannot fit."""
@@ -183,6 +197,12 @@ def _standard_steps(bins: IntArray, count: int) -> FloatArray:
 
 def _knots(line: FloatArray, pieces: int) -> FloatArray:
     return np.unique(np.sort(line)[np.arange(pieces + 1) * (len(line) - 1) // pieces])
+
+
+def _inner_cuts(line: FloatArray) -> FloatArray:
+    """Return the octiles that some value exceeds."""
+    cuts = np.unique(np.sort(line)[np.arange(1, _COARSE_PIECES) * len(line) // _COARSE_PIECES])
+    return cuts[cuts < line.max()]
 
 
 def _line(column: FloatArray) -> FloatArray:

@@ -1,6 +1,6 @@
 """Cross-fitted augmented inverse-probability-weighted (AIPW) scores from a trial's arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.basis import Basis, filled
+from optpolicy.inference.scores.boosting import Effort
 from optpolicy.inference.scores.estimators import Estimator
 from optpolicy.inference.scores.folds import canonical_order, fold_units, spread_folds
 from optpolicy.inference.scores.models import BuiltIn
@@ -22,13 +23,14 @@ from optpolicy.inference.scores.propensity import (
     Overlap,
     describe_overlap,
     exposure,
+    passed_over,
     stated_probabilities,
 )
 from optpolicy.inference.scores.residuals import Residuals
 
 _LARGEST = 1e100  # squares and fourth powers of anything larger would overflow downstream
 _STEADY_UNITS = 8_000  # splits are repeated until units × splits reaches this, to steady them
-_MOST_SPLITS, _MOST_ESTIMATOR_SPLITS = 10, 3  # users' estimators are far slower than ours
+_MOST_SPLITS, _MOST_SLOW_SPLITS = 10, 3  # trees and users' estimators are far slower than a ridge
 _MOST_SOLVING = 200_000_000  # splits × features³: a few seconds of eigendecompositions
 
 
@@ -37,7 +39,8 @@ class CrossFit:
     """Scores and what they were made of. `probabilities` is [rows, arms], NaN where unstated.
 
     `completed` has an entry for each of the `outcomes`. `unassignable` [rows, arms] is 1 where an
-    estimated probability was raised to the floor. Only the `scores` are ever negated.
+    estimated probability was raised to the floor. `unreached` also marks those who were passed
+    over: a model alone speaks for them all. Only the `scores` are ever negated.
     """
 
     scores: Scores
@@ -48,6 +51,7 @@ class CrossFit:
     predictions: FloatArray
     probabilities: FloatArray
     unassignable: FloatArray
+    unreached: FloatArray
     overlap: Overlap
 
     @property
@@ -102,7 +106,10 @@ def cross_fit(
     rows = _Rows(x, codes, y, units, weights, frame, -1.0 if lower_is_better else 1.0)
     fitted = rows.out_of_fold(model, propensity_model, seed, estimate=estimated, rough=rough)
     chances = fitted.probabilities if chances is None else chances
-    fitted = fitted._replace(probabilities=chances)
+    unassignable = unreached = fitted.unassignable
+    if estimated:
+        unreached = np.maximum(unassignable, passed_over(chances, codes, weights, groups))
+    fitted = fitted._replace(probabilities=chances, unassignable=unreached)
     received = chances[np.arange(len(codes)), codes]
     completed = [Completed(*own) for own in fitted.completed.T]
     crowding = (x.shape[1] / np.bincount(codes)).clip(max=1) if estimated else None
@@ -120,7 +127,8 @@ def cross_fit(
         completed,
         fitted.predictions,
         chances,
-        fitted.unassignable,
+        unassignable,
+        unreached,
         describe_overlap(chances, codes, estimated=estimated),
     )
 
@@ -172,7 +180,8 @@ class _Rows:
         order, arms, units = self._canonical()
         x, y = self.x.take(order, axis=0), [own.take(order) for own in self.y]
         weights = None if self.weights is None else self.weights[order] / self.weights.mean()
-        built_in = BuiltIn(Basis.of(x), weights, None if self.clusters is None else units)
+        clusters = None if self.clusters is None else units
+        built_in = BuiltIn(Basis.of(x), weights, clusters, effort=None if rough else Effort())
 
         def users(estimator: Any, role: str) -> Estimator | None:
             if estimator is None:
@@ -183,15 +192,12 @@ class _Rows:
 
         classifier = (users(propensity, "propensity model") or built_in) if estimate else None
         nuisance = Nuisance(arms, y, built_in, users(model, "outcome model"), classifier)
-        most = _MOST_SPLITS if model is None and propensity is None else _MOST_ESTIMATOR_SPLITS
-        affordable = max(_MOST_SOLVING // built_in.basis.additive.shape[1] ** 3, 1)
-        splits = 1 if rough else min(-(-_STEADY_UNITS // int(units.max() + 1)), most, affordable)
-        present, rng = [own.needed for own in y], np.random.default_rng(seed)
-        fits = [nuisance.fit(spread_folds(arms, units, present, rng)) for _ in range(splits)]
+        most = _MOST_SPLITS if model is None and propensity is None else _MOST_SLOW_SPLITS
+        fits = list(_splits(nuisance, units, 1 if rough else most, seed))
         row_of, arm_of = np.empty_like(order), np.empty(arms.max() + 1, dtype=np.intp)
         row_of[order], arm_of[self.arms[order]] = np.arange(len(order)), arms
         *by_arm, completed = (
-            sum(parts[1:], parts[0]).take(row_of, axis=0) / splits
+            sum(parts[1:], parts[0]).take(row_of, axis=0) / len(fits)
             for parts in zip(*fits, strict=True)
         )
         return Fitted._make([*(each.take(arm_of, axis=1) for each in by_arm), completed])
@@ -202,6 +208,18 @@ class _Rows:
         leading = [*self.x.T, *primary, *([] if self.weights is None else [self.weights])]
         later = [key for own in self.y[1:] for key in own.keys]
         return canonical_order(leading, self.arms, self.clusters, later)
+
+
+def _splits(nuisance: Nuisance, units: IntArray, most: int, seed: int) -> Iterator[Fitted]:
+    """Yield the fits on as many random splits as steady them, and are affordable."""
+    models, rng = nuisance.built_in, np.random.default_rng(seed)
+    present = [own.needed for own in nuisance.outcomes]
+    affordable = max(_MOST_SOLVING // models.basis.additive.shape[1] ** 3, 1)
+    with_trees = min(-(-_STEADY_UNITS // len(units)), _MOST_SLOW_SPLITS)
+    for done in range(min(-(-_STEADY_UNITS // int(units.max() + 1)), most, affordable)):
+        if done >= with_trees and models.effort and models.effort.boosted:
+            return
+        yield nuisance.fit(spread_folds(nuisance.arms, units, present, rng))
 
 
 def _numbers(values: ArrayLike, what: str) -> FloatArray:

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.scores.basis import FREE, Basis
+from optpolicy.inference.scores.boosting import FEWEST_ROWS, Boosting, Effort
 from optpolicy.inference.scores.folds import members_of
 from optpolicy.inference.scores.ridge import PENALTIES
-from optpolicy.inference.scores.selection import Choice, Selection
+from optpolicy.inference.scores.selection import Choice, Selection, predict
 
 _MOST_TRAINING_ROWS = 200_000  # enough for a few hundred slopes, and a fit takes about a second
 PREDICTIVE = 6.0  # the fall in squared error out of fold, in variances, that noise seldom gives
@@ -72,13 +74,15 @@ class BuiltIn:
     """Penalised regressions on a basis, weighted by the sampling `weights` if there are any.
 
     `unshrunk` frees the covariates' straight lines of the penalty, where the rows allow it, and
-    always if the trial is `confounded`: if its covariates are seen to predict the arm.
+    always if the trial is `confounded`: if its covariates are seen to predict the arm. Given
+    an `effort` to note it in, `regress` adds boosted trees where they help.
     """
 
     basis: Basis
     weights: FloatArray | None = None
     clusters: IntArray | None = None
     confounded: bool = False
+    effort: Effort | None = None
 
     def seeing(self, columns: Sequence[FloatArray]) -> "BuiltIn":
         """Return the models with further columns among their covariates."""
@@ -102,9 +106,13 @@ class BuiltIn:
             rows = [own[arms[own] == arm] for own in members]
             by_arm.append(self._selection(targets, rows, unshrunk).choices())
         predictions = np.empty((len(arms), len(by_arm), outcomes.shape[1]))
+        boosting = self._boosting(arms, folds, unshrunk)
         for fold, own in enumerate(members):
-            fitted = self._predict([choice for each in by_arm for choice in each[fold]], own)
-            fitted = centre[:, None] + scale[:, None] * fitted.reshape(len(by_arm), -1, len(own))
+            choices = [each[fold] for each in by_arm]
+            fitted = predict(self.basis, [*chain(*choices)], own).reshape(len(by_arm), -1, len(own))
+            if boosting:
+                boosting.improve(fitted, choices, targets, fold)
+            fitted = centre[:, None] + scale[:, None] * fitted
             others = np.delete(ranges, fold, axis=0).reshape(-1, len(least), 1)
             fitted.clip(np.fmin.reduce(others), np.fmax.reduce(others), out=fitted)
             predictions[own] = fitted.transpose(2, 0, 1)
@@ -113,7 +121,8 @@ class BuiltIn:
     def predicts(self, target: FloatArray, usable: BoolArray, folds: IntArray) -> bool:
         """Return whether the covariates are shown to predict a target in the `usable` rows."""
         column = np.where(usable, target, np.nan)[:, None]
-        fitted = self.regress(column, usable - 1, folds, unshrunk=False)[usable, 0, 0]
+        ridge = replace(self, effort=None)
+        fitted = ridge.regress(column, usable - 1, folds, unshrunk=False)[usable, 0, 0]
         weights = None if self.weights is None else self.weights[usable]
         own = target[usable]
         flat, left = (
@@ -164,15 +173,12 @@ class BuiltIn:
             scales[: len(self.basis.linear)] = FREE
         return Selection(self.basis, targets, members, self.weights, self.clusters, scales)
 
-    def _predict(self, choices: list[Choice], rows: IntArray) -> FloatArray:
-        """Return [choices, rows]."""
-        additive = self.basis.additive.take(rows, axis=0)
-        width = additive.shape[1]
-        fitted = np.array([choice.coefficients[:width] for choice in choices]) @ additive.T
-        for own, choice in zip(fitted, choices, strict=True):
-            if choice.terms:
-                own += self.basis.products(choice.terms, rows) @ choice.coefficients[width:]
-        return fitted
+    def _boosting(self, arms: IntArray, folds: IntArray, unshrunk: bool) -> Boosting | None:
+        """With one covariate, splines do all that trees could."""
+        if self.effort is None or (arms >= 0).sum() < FEWEST_ROWS or len(self.basis.sources) < 2:
+            return None
+        weights = np.ones(len(arms)) if self.weights is None else self.weights
+        return Boosting(self.basis, arms, folds, weights, self.clusters, unshrunk, self.effort)
 
 
 def _multinomial(mass: FloatArray) -> Loss:

@@ -9,7 +9,7 @@ import numpy as np
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scores.estimators import Estimator
 from optpolicy.inference.scores.models import BuiltIn
-from optpolicy.inference.scores.outcomes.base import FLOOR, Outcome, Split
+from optpolicy.inference.scores.outcomes.base import FLOOR, Folding, Outcome
 
 
 class Fitted(NamedTuple):
@@ -42,7 +42,7 @@ class Nuisance:
     def fit(self, folds: IntArray) -> Fitted:
         """Fit every model once for each fold, and predict that fold."""
         arms, models = self.arms, self.built_in
-        split, outcomes = Split(arms, folds, models), self.outcomes
+        split, outcomes = Folding(arms, folds, models), self.outcomes
         completed = np.array(
             [
                 own.complete(split, [*outcomes[:k], *outcomes[k + 1 :]])

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.inference.scores.outcomes.base import Completed
 
 SCARCE = 0.1  # of the usual chance: a row that is seen there stands for ten usual ones
 BARELY_REACHED = 3.0  # rows expected among the scarcest, who then have none once in twenty
+FEWEST_DUE = 7.0  # rows expected, of which chance leaves none once in a thousand
 UNEVEN = 1.1  # the variance that uneven chances cost, over that of even ones, past which it counts
 _ROUNDING = 0.0101  # three arms typed as 0.33 each
 
@@ -65,6 +66,25 @@ def describe_overlap(probabilities: FloatArray, arms: IntArray, *, estimated: bo
         effective_rows=tuple((totals**2 / np.bincount(arms, weights**2)).tolist()),
         smallest=tuple(np.nanmin(probabilities, axis=0).tolist()),
     )
+
+
+def passed_over(
+    probabilities: FloatArray, arms: IntArray, weights: FloatArray | None, clusters: IntArray | None
+) -> BoolArray:
+    """Mark [rows, arms] each arm's least likely rows, if they got it far less often than estimated.
+
+    A smooth model leaves some chance to people who had none. Counts are in effective units.
+    """
+    masses = np.ones(len(arms)) if weights is None else weights
+    totals = masses if clusters is None else np.bincount(clusters, masses)
+    masses = masses * totals.sum() / (totals @ totals)
+    marks = []
+    for arm, own in enumerate(probabilities.T):
+        rank = np.unique(own, return_inverse=True)[1]
+        due, got = (np.bincount(rank, masses * each).cumsum() for each in (own, arms == arm))
+        shortfall = np.where(due >= FEWEST_DUE, SCARCE * due - got, 0)
+        marks.append((rank <= shortfall.argmax()) & (shortfall.max() > 0))
+    return np.column_stack(marks)
 
 
 def exposure(

@@ -49,11 +49,12 @@ class FoldedRidge:
             np.concatenate([self.scales, scales]),
         )
 
-    def fit(self, left_out: tuple[int, ...]) -> tuple[FloatArray, FloatArray]:
+    def fit(self, left_out: tuple[int, ...]) -> tuple[FloatArray, FloatArray, FloatArray]:
         """Return losses [fold, target, penalty] and the best coefficients [fold, target, column].
 
         Both come from the other folds alone, among which the losses are cross-validated. So a fold
         has no say in the model that predicts it. A loss is a squared error, less a constant.
+        Last come the coefficients at the same penalty without the next fold as well.
         """
         folds, columns, targets = self.cross.shape
         training, fits, held = _plan(folds, left_out)
@@ -66,7 +67,9 @@ class FoldedRidge:
         losses = losses.reshape(len(left_out), folds - 1, targets, -1).sum(axis=1)
         losses = np.round(losses / self.gram[:, 0, 0].sum(), 10)  # noise must not break ties
         own = np.arange(len(left_out))[:, None]
-        return losses, paths[own, :, np.arange(targets), losses.argmin(axis=2)]
+        nested = fits[held == (np.repeat(left_out, folds - 1) + 1) % folds][:, None]
+        each, best = np.arange(targets), losses.argmin(axis=2)
+        return losses, paths[own, :, each, best], paths[nested, :, each, best]
 
     def _paths(self, training: FloatArray) -> FloatArray:
         """Return [fit, column, target, penalty], given each fit's folds as a row of 0s and 1s."""

@@ -5,7 +5,7 @@ pass over the rows. Those models then take the columns and the penalty that it c
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -29,12 +29,30 @@ _WORTH_A_LOOK = 0.7  # of the threshold, which allows for a product of half the 
 class Choice:
     """One fold's model of one target. `losses` has an entry for each penalty.
 
-    `coefficients` are those of the additive columns, and then of the `terms`.
+    `coefficients` are those of the additive columns, and then of the `terms`. The `nested` ones
+    were fitted without the next fold too.
     """
 
     terms: list[Term]
     losses: FloatArray
     coefficients: FloatArray
+    nested: FloatArray
+
+    @property
+    def inner(self) -> "Choice":
+        """The model that the next fold can judge."""
+        return replace(self, coefficients=self.nested)
+
+
+def predict(basis: Basis, choices: list[Choice], rows: IntArray) -> FloatArray:
+    """Return [choices, rows]."""
+    additive = basis.additive.take(rows, axis=0)
+    width = additive.shape[1]
+    fitted = np.array([choice.coefficients[:width] for choice in choices]) @ additive.T
+    for own, choice in zip(fitted, choices, strict=True):
+        if choice.terms:
+            own += basis.products(choice.terms, rows) @ choice.coefficients[width:]
+    return fitted
 
 
 def standouts(
@@ -104,10 +122,10 @@ class Selection:
 
     def choices(self) -> list[list[Choice]]:
         """Return the model of each fold and target, in which that fold had no say."""
-        losses, coefficients = self._additive.fit(tuple(range(len(self.members))))
+        fits = self._additive.fit(tuple(range(len(self.members))))
         return [
             self._enriched(fold, [Choice([], *each) for each in zip(*own, strict=True)])
-            for fold, own in enumerate(zip(losses, coefficients, strict=True))
+            for fold, own in enumerate(zip(*fits, strict=True))
         ]
 
     def _enriched(self, fold: int, additive: list[Choice]) -> list[Choice]:
@@ -168,8 +186,7 @@ class Selection:
         extra = [self._scaled(self.basis.products(terms, own), own) for own in self.members]
         scales = np.full(len(terms), FREE)  # taken up on strong evidence, so not to be shrunk
         ridge = self._additive.extended(self._blocks, extra, self._targets, scales, target)
-        losses, coefficients = ridge.fit((fold,))
-        richer = Choice(terms, losses[0, 0], coefficients[0, 0])
+        richer = Choice(terms, *(each[0, 0] for each in ridge.fit((fold,))))
         return richer if richer.losses.min() < choice.losses.min() else choice
 
     @cached_property

@@ -38,7 +38,7 @@ class Completed(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class Folding:
     """The rows' `arms`, one division of them into `folds`, and the built-in `models`."""
 
     arms: IntArray
@@ -67,7 +67,7 @@ class Outcome(ABC):
         """The outcome, or NaN where it was not seen."""
 
     @abstractmethod
-    def complete(self, split: Split, others: Sequence["Outcome"]) -> Completed:
+    def complete(self, split: Folding, others: Sequence["Outcome"]) -> Completed:
         """Make up for the values that were not seen, perhaps with the trial's `others`."""
 
     @property

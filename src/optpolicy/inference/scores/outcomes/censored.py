@@ -12,7 +12,13 @@ import numpy as np
 
 from optpolicy.common.arrays import BoolArray, FloatArray
 from optpolicy.inference.scores.hazards import Exits, Hazard, RiskSets, cox_models
-from optpolicy.inference.scores.outcomes.base import FLOOR, Completed, Outcome, Split, least_chance
+from optpolicy.inference.scores.outcomes.base import (
+    FLOOR,
+    Completed,
+    Folding,
+    Outcome,
+    least_chance,
+)
 
 LEAST_FOLLOWED = 0.05  # the chance of lasting uncensored to the horizon: one row stands for 20
 _STEPS = 50  # of Q in time, each over 2% of the rows; only the error in L multiplies what is lost
@@ -95,7 +101,7 @@ class Censored(Outcome):
         events = np.bincount(np.searchsorted(times, self.end), self.failed * weights, len(times))
         return times, np.maximum(1 - events.cumsum(), 0)
 
-    def complete(self, split: Split, others: Sequence[Outcome]) -> Completed:
+    def complete(self, split: Folding, others: Sequence[Outcome]) -> Completed:
         """Fit, in each arm, a Cox model of censoring and one of each cause.
 
         Where censoring follows the covariates, the causes' models are left unshrunk.

@@ -12,7 +12,13 @@ from scipy.special import chdtrc
 
 from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.inference.scores.models import BuiltIn
-from optpolicy.inference.scores.outcomes.base import FLOOR, Completed, Outcome, Split, least_chance
+from optpolicy.inference.scores.outcomes.base import (
+    FLOOR,
+    Completed,
+    Folding,
+    Outcome,
+    least_chance,
+)
 from optpolicy.inference.scores.outcomes.plain import Plain
 
 SPARE_SHARE = 0.02  # of the values seen: setting aside so many widens an interval by 1%
@@ -29,7 +35,7 @@ def measured(column: FloatArray) -> Outcome:
 class Missing(Plain):
     """A `column` that is NaN where the outcome was not recorded."""
 
-    def complete(self, split: Split, others: Sequence[Outcome]) -> Completed:
+    def complete(self, split: Folding, others: Sequence[Outcome]) -> Completed:
         """Complete it where the incomplete auxiliary outcomes are known, and then everywhere."""
         columns = [other.auxiliary for other in others]
         whole = [column for column in columns if not np.isnan(column).any()]
@@ -40,7 +46,7 @@ class Missing(Plain):
         return _augmented(found, np.ones_like(known), split, split.models.seeing(whole))
 
     def _partial(
-        self, columns: list[FloatArray], split: Split
+        self, columns: list[FloatArray], split: Folding
     ) -> tuple[list[FloatArray], BoolArray]:
         """Return the incomplete columns to use, and the rows in which all of them are known.
 
@@ -70,7 +76,7 @@ def _unrelated(column: FloatArray, seen: BoolArray, arms: IntArray) -> float:
     return float(chdtrc(len(statistics), sum(statistics))) if statistics else 1.0
 
 
-def _augmented(before: Completed, among: BoolArray, split: Split, models: BuiltIn) -> Completed:
+def _augmented(before: Completed, among: BoolArray, split: Folding, models: BuiltIn) -> Completed:
     """Return μ + R·(y − μ)/q `among` some rows, and NaN elsewhere. R is 1 where y is known.
 
     Unless the predictors are shown to tell who lacks y, q is each arm's share and μ may shrink.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.inference.scores.outcomes.base import Completed, Outcome, Split
+from optpolicy.inference.scores.outcomes.base import Completed, Folding, Outcome
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +19,6 @@ class Plain(Outcome):
     def values(self) -> FloatArray:
         return self.column
 
-    def complete(self, split: Split, others: Sequence[Outcome]) -> Completed:
+    def complete(self, split: Folding, others: Sequence[Outcome]) -> Completed:
         ones = np.ones(len(self.column))
         return Completed(self.column, ones, ones, 0 * ones)
