@@ -14,11 +14,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from optpolicy import InputError, infer, load_rule
-from optpolicy.inference.listed.evidence import listed_evidence
 from optpolicy.inference.scores.outcomes.plain import Plain
-from optpolicy.study import ranking
-from optpolicy.study.ranking import search_for
+from optpolicy.study.demands import Demands
+from optpolicy.study.learning import learned
+from optpolicy.study.learning.eligibility import is_learned
+from optpolicy.study.learning.forecasts import base_arm
 from optpolicy.study.scores import fit_scores
+from optpolicy.study.search import filling_of, search_for
 from optpolicy.study.spec import make_study
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import read_variables
@@ -52,13 +54,17 @@ def prepared(frame, **options):
     return prepare(read_variables(Table(frame), study), study), study
 
 
-def fitted(frame, costs=None, **options):
-    trial, study = prepared(frame, **options)
-    search = search_for(trial, study, costs, 0)
-    scores = fit_scores(trial, study).scores.take(search.rows)
-    node = search.rules.argmax(search.contexts, scores.weighted(scores.values[:, :, 0]))
-    rule = search.rule(node)
-    assert (rule.choices(trial.covariates)[search.rows] == node.predict(search.contexts)).all()
+def searched(trial, study):
+    return search_for(trial, study, Demands.of(study, trial))
+
+
+def fitted(frame, **options):
+    trial, study = prepared(frame, usual="0", draws=100, **options)
+    search = searched(trial, study)
+    evidence = search.evidence(fit_scores(trial, study).scores)[0]
+    row = evidence.sole or evidence.best
+    rule = search.rule(evidence.catalogue.policy(row))
+    assert (rule.choices(trial.covariates) == evidence.catalogue.picks(row)).all()
     return rule
 
 
@@ -101,19 +107,25 @@ def test_the_default_score_heeds_weights_and_which_way_is_better():
     assert gain(fitted(frame, weights="weight", lower_is_better=True), lambda f: f.x1) > 0.3
 
 
-def test_no_outcome_of_a_judged_row_reaches_the_score():
+@pytest.mark.parametrize("options", [{}, {"policies": "tree", "at_most": {"other": 0}}])
+def test_a_rows_weights_rest_on_no_outcome_of_its_own_fifth_or_a_later_one(options, monkeypatch):
     frame = randomised(0, spread, 400).assign(site=np.arange(400) // 5)
-    trial, study = prepared(frame, cluster="site")
-    search = search_for(trial, study)
-    assert not set(frame.site[search.rows]) & set(frame.site[~search.rows])
-    assert search.rows.mean() == 0.5
+    options = options or {"cut_points": 4}
+    trial, study = prepared(frame, cluster="site", covariates=TWELVE[:5], **options)
+    stages = learned._stages(trial, study, np.random.default_rng(0))
+    monkeypatch.setattr(learned, "_stages", lambda *_: stages)
+    monkeypatch.setattr("optpolicy.study.learning.pricing.STEPS", 2)
+    stage, scores = stages[1], fit_scores(trial, study).scores
 
-    def middle_rule(changed):
+    def weights(changed):
         outcomes = [Plain(np.where(changed, -1, 1) * own.values) for own in trial.outcomes]
-        again = search_for(replace(trial, outcomes=outcomes), study)
-        return again.rule(again.rules.policy(25, 0))
+        catalogue = searched(replace(trial, outcomes=outcomes), study).learned.catalogue(scores)
+        ones = np.tile([0, 1], (400, 1))
+        return {catalogue.values(row, ones)[stage <= 2].tobytes() for row in range(len(catalogue))}
 
-    assert middle_rule(search.rows) == middle_rule(np.zeros(400, bool)) != middle_rule(~search.rows)
+    before, later, earlier = weights(False), weights(stage >= 2), weights(stage == 1)
+    assert len(before & later) >= len(before) - 1 > 2  # a rule that repeats another is dropped
+    assert len(before & earlier) == 2  # the arms
 
 
 def test_the_order_of_rows_changes_no_score():
@@ -127,13 +139,13 @@ def gappy(frame):
 
 
 @pytest.mark.parametrize("no_missing_splits", [False, True])
-@pytest.mark.parametrize("costs", [None, np.array([0, 1, 3.0])])
-def test_a_scorecard_is_plain_data_that_sql_runs(costs, no_missing_splits, tmp_path):
+@pytest.mark.parametrize("costs", [None, {0: 0, 1: 1, 2: 3}])
+def test_a_score_is_plain_data_that_sql_runs(costs, no_missing_splits, tmp_path):
     frame = gappy(randomised(0, lambda f: f.x1.abs() - f.x2 + (f.index % 4 == 1), 900, 3))
     frame["answer"] = np.array(["Y", "N", None])[frame.index % 3]
     events = {"agreed": {"columns": "answer", "codes": "Y", "otherwise": "N"}}
     options = {"covariates": ["x1", "x2", "kind", "agreed"], "events": events}
-    rule = fitted(frame, costs, no_missing_splits=no_missing_splits, **options)
+    rule = fitted(frame, costs=costs, no_missing_splits=no_missing_splits, **options)
     rule.save(tmp_path / "rule.json")
     assert [path.name for path in tmp_path.iterdir()] == ["rule.json"]
     assert load_rule(tmp_path / "rule.json") == rule
@@ -194,20 +206,20 @@ def test_a_budget_buys_the_dear_arm_only_for_those_who_gain_most(tmp_path):
     assert "in the order of the score" in (tmp_path / "report.html").read_text()
 
 
-def test_the_gain_curve_is_the_mean_difference_among_those_treated():
-    trial, study = prepared(randomised(0, spread, 1000), cut_points=9)
-    search = search_for(trial, study, np.array([1.0, 3]))
-    scores, rng = fit_scores(trial, study).scores.take(search.rows), np.random.default_rng(0)
-    curve = search.gain_curve(listed_evidence(scores, search.contexts, search.rules, rng=rng))
-    score = search.rule(search.rules.policy(3, 0)).score.gains(trial.covariates)[search.rows, 0]
-    ranked = np.diff(scores.values[:, :, 0])[np.argsort(-score), 0]
-    counts = np.round(np.array(curve["shares"]) * len(ranked)).astype(int)
-    assert (counts[0], counts[-1], len(counts)) == (0, len(ranked), 12)
-    assert curve["gain"] == pytest.approx([ranked[:k].sum() / len(ranked) for k in counts])
-    assert curve["costs"] == pytest.approx(1 + 2 * counts / len(ranked))
-    error = ranked.std() / len(ranked) ** 0.5
+def test_the_gain_curve_holds_the_true_gains_of_the_top_shares():
+    options = {"treatment": "arm", "primary": "y", "covariates": TWELVE, "policies": "score"}
+    result = infer(randomised(0, spread), **options, cut_points=9, costs={0: 1, 1: 3})
+    curve, people = result.to_dict()["gain_curve"], randomised(1, spread, 20_000)
+    shares = np.array(curve["shares"])
+    assert np.isin(np.arange(11) * 200, (2000 * shares).round()).all()
+    assert len(shares) == 12  # with the price 0
+    assert curve["costs"] == pytest.approx(1 + 2 * shares)
+    ranked = spread(people).to_numpy()[np.argsort(-result.policy.scores(people)[1])]
+    truth = [ranked[: round(20_000 * share)].sum() / 20_000 for share in shares]
+    assert (np.less_equal(curve["low"], truth) & np.less_equal(truth, curve["high"])).all()
+    error = 2 / 2000**0.5
     for margin in curve["high"][-1] - curve["gain"][-1], curve["gain"][-1] - curve["low"][-1]:
-        assert 2.2 * error < margin < 3.2 * error  # between one point's 1.96 and Bonferroni's
+        assert 2.2 * error < margin < 3.4 * error  # between one point's 1.96 and Bonferroni's
 
 
 @pytest.mark.parametrize(
@@ -215,7 +227,7 @@ def test_the_gain_curve_is_the_mean_difference_among_those_treated():
     [(None, None, 2), (None, 1, 1), ([0, 1, 0], 1, 2), ([0, 1, 0], 0, 0)],
 )
 def test_the_base_arm_is_the_cheapest_then_usual_care_then_the_worst(costs, usual, base):
-    assert ranking._base_arm(costs and np.array(costs), usual, np.array([1, 2, 0])) == base
+    assert base_arm(costs and np.array(costs), usual, np.array([1, 2, 0])) == base
 
 
 @pytest.mark.parametrize(
@@ -227,9 +239,61 @@ def test_the_base_arm_is_the_cheapest_then_usual_care_then_the_worst(costs, usua
         ({"score_model": "builtins:dict"}, "not a scikit-learn estimator"),
         ({"score_model": RandomForestRegressor(-1)}, "could not be fitted"),
         ({"score_model": KNeighborsRegressor(500)}, "could not be fitted"),
-        ({"cluster": "site"}, "too small for a learned score"),
+        ({"cluster": "site"}, "too small for a learned rule"),
+        ({"depth": 3}, "needs --policies tree"),
+        ({"policies": "tree", "depth": 4}, "depth"),
+        ({"policies": "tree", "depth": 3, "cut_points": 3}, "its own cut points"),
     ],
 )
 def test_what_cannot_be_searched_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        search_for(*prepared(randomised(0, spread, 90).assign(site=np.arange(90) % 3), **options))
+        searched(*prepared(randomised(0, spread, 90).assign(site=np.arange(90) % 3), **options))
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "learns"),
+    [
+        (1500, {}, True),
+        (1499, {}, False),
+        (1500, {"weights": "weight"}, False),
+        (1500, {"cluster": "hundred"}, True),
+        (1500, {"cluster": "fewer"}, False),
+        (1500, {"treatment": "lopsided", "probabilities": None}, False),
+        (1500, {"cut_points": 5}, False),
+        (1500, {"tolerance": 0.1}, False),
+        (1500, {"covariates": "lopsided"}, False),
+        (300, {"policies": "tree"}, True),
+        (300, {"policies": "tree", "covariates": TWELVE[:4]}, False),
+        (300, {"policies": "tree", "covariates": TWELVE[:4], "depth": 3}, True),
+        (300, {"policies": "tree", "cut_points": 3}, False),
+    ],
+)
+def test_the_sizes_alone_say_whether_a_rule_is_learned(rows, options, learns):
+    frame, index = randomised(0, spread, rows), np.arange(rows)
+    frame = frame.assign(weight=1 + index % 2, hundred=index % 100, fewer=index % 99)
+    trial, study = prepared(
+        frame.assign(lopsided=1 * (index < 249)), **{"policies": "auto"} | options
+    )
+    assert is_learned(trial, study, filling_of(trial, study)) is learns
+
+
+def test_the_default_is_a_stump_where_one_is_the_truth_and_reports_the_talks_interval():
+    frame = randomised(0, lambda f: np.sign(f.x3 - 0.3137))
+    options = {"treatment": "arm", "primary": "y", "subsidiary": "other", "covariates": TWELVE[:5]}
+    result, listed = (infer(frame, **options, policies=own) for own in (None, "stump"))
+    (asked,) = result.recommendation.tree.conditions
+    assert (asked.column, asked.cut) == ("x3", pytest.approx(0.3137, abs=0.03))
+    assert result.to_dict()["subsidiary"] == listed.to_dict()["subsidiary"]
+    assert result.to_dict()["primary"]["interval"] == listed.to_dict()["primary"]["interval"]
+    assert np.corrcoef(result.recommendation.scores(frame)[1], frame.x3 > 0.3137)[0, 1] > 0.95
+
+
+def test_under_a_cap_the_default_spares_those_whom_the_arm_harms():
+    frame = randomised(0, lambda f: 1 + f.x1 / 4)
+    frame["other"] += frame.arm * 2 * (frame.x2 + frame.x3 > 0)
+    options = {"treatment": "arm", "primary": "y", "subsidiary": "other", "covariates": TWELVE[:4]}
+    rule = infer(frame, **options, at_most={"other": 0.3}).recommendation
+    people = randomised(1, spread, 10_000)
+    treated = rule.predict(people) == 1
+    assert (2 * treated * (people.x2 + people.x3 > 0)).mean() <= 0.3
+    assert treated.mean() > 0.45  # a stump within the cap treats 0.44 at most

@@ -120,7 +120,7 @@ class RareEvents(KnownTrial):
         return people.assign(arm=arms, **{k: rng.binomial(1, p) for k, p in own.items()})
 
 
-class Censored(KnownTrial):
+class LostToFollowUp(KnownTrial):
     """The benefit is the time that is survived up to a horizon. Loss to follow-up depends on x₁."""
 
     def means(self, people: pd.DataFrame) -> dict[str, FloatArray]:
@@ -157,7 +157,7 @@ DESIGNS = {
     "weights": Weighted("sampling weights", (_step,), options={"weights": "weight"}),
     "confounded": Confounded("confounded arms", (_spread,), options={"probabilities": None}),
     "rare_events": RareEvents("rare events", (_step,)),
-    "censored": Censored("censored survival", (_step,), options={"survival": _SURVIVAL}),
+    "censored": LostToFollowUp("censored survival", (_step,), options={"survival": _SURVIVAL}),
     "cap": replace(_HELPS, words="a cap on the harm", options={"at_most": {"harm": 0.12}}),
     "budget": replace(_HELPS, words="a budget", options={"costs": {0: 0, 1: 1}, "budget": 0.3}),
 }

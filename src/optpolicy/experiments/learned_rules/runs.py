@@ -64,12 +64,14 @@ def _inferred(
     intervals: Intervals = {(name, None): own["outcomes"][name]["interval"] for name in truth}
     for arm, differences in own["against"].items():
         intervals |= {(name, int(arm)): differences[name]["interval"] for name in truth}
-    judged = _judged(picks, intervals, found["decision"]["verdict"] == "personalised", truth)
-    for cap in found["decision"]["caps"] if result.best_certified else []:
-        costs = np.array(list(options.get("costs", {}).values()))
-        spent = costs[picks].mean() if cap["outcome"] == ARM_COST else _value(truth["harm"], picks)
-        judged["cap_broken"] = spent > cap["limit"]
-    return judged
+    claimed = found["decision"]["verdict"] == "personalised"
+    if not found["decision"]["caps"]:
+        return _judged(picks, intervals, claimed, truth)
+    (cap,), costs = found["decision"]["caps"], [*options.get("costs", {}).values()]
+    spent = np.tile(costs, (len(picks), 1)) if cap["outcome"] == ARM_COST else truth["harm"]
+    broken = role == "best_certified" and _value(spent, picks) > cap["limit"]
+    judged = _judged(picks, intervals, claimed, truth, spent.mean(axis=0) <= cap["limit"])
+    return judged | {"lost": np.nan, "cap_broken": broken}
 
 
 def _half_split(
@@ -98,14 +100,19 @@ def _half_split(
     return _judged(picks, {key: (own.low, own.high) for key, own in limits.items()}, claimed, truth)
 
 
-def _judged(picks: IntArray, intervals: Intervals, claimed: bool, truth: Truth) -> dict[str, Any]:
-    """`covered` is the share of the rule's intervals that hold, but for an arm's against itself."""
+def _judged(
+    picks: IntArray, intervals: Intervals, claimed: bool, truth: Truth, allowed: Any = slice(None)
+) -> dict[str, Any]:
+    """`covered` is the share of the rule's intervals that hold, but for an arm's against itself.
+
+    The `gain` is over the best of the `allowed` arms.
+    """
     held: dict[str, list[bool]] = {name: [] for name in truth}
     for (name, arm), (low, high) in intervals.items():
         if arm is None or (picks != arm).any():
             other = 0 if arm is None else truth[name][:, arm].mean()
             held[name].append(low <= _value(truth[name], picks) - other <= high)
-    gain = _value(truth["y"], picks) - truth["y"].mean(axis=0).max()
+    gain = _value(truth["y"], picks) - truth["y"].mean(axis=0)[allowed].max()
     return {
         "lost": share_lost(truth["y"], picks),
         "gain": gain,

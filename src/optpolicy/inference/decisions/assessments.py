@@ -7,10 +7,9 @@ from functools import cached_property
 from optpolicy.common.arrays import IntArray
 from optpolicy.inference.decisions.hybrid import Chosen, hybrid
 from optpolicy.inference.decisions.regret import Regret
-from optpolicy.inference.evidence.catalogue import Catalogue
 from optpolicy.inference.evidence.estimates import Estimates
 from optpolicy.inference.evidence.evidence import Evidence
-from optpolicy.inference.evidence.policies import OnePolicy
+from optpolicy.inference.evidence.policies import OnePolicy, Policies
 from optpolicy.inference.intervals.primary import fitted_value
 from optpolicy.inference.results import Estimate
 
@@ -45,7 +44,7 @@ class Assessor:
     evidence: Evidence
     alpha: float
     simultaneous: bool = False
-    yardstick: Catalogue | None = None
+    yardstick: Policies | None = None
 
     @cached_property
     def regret(self) -> Regret:

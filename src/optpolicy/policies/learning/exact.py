@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array
 
-from optpolicy.common.arrays import BoolArray, FloatArray
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
 from optpolicy.policies.covariates import shortest
 from optpolicy.rules.ensemble import Split
 
@@ -31,10 +31,15 @@ class Ranks:
     """Columns [rows, terms] as the `ranks` of their values among the `distinct` ones."""
 
     def __init__(self, inputs: FloatArray) -> None:
-        self.inputs = inputs
         found = [np.unique(column, return_inverse=True) for column in inputs.T]
         self.distinct = [values for values, _ in found]
         self.ranks = np.array([ranks for _, ranks in found], np.int32).T
+
+    def quantiles(self, term: int, count: int) -> IntArray:
+        """Return the ranks at about so many quantiles, each with some value above it."""
+        running = np.bincount(self.ranks[:, term]).cumsum()
+        found = np.searchsorted(running, np.arange(1, count + 1) * running[-1] / (count + 1))
+        return np.unique(found.clip(max=len(running) - 2))[: len(running) - 1]
 
     def cut(self, term: int, rank: int) -> float:
         """Return a short number that parts the values up to this rank from the larger ones."""
@@ -113,10 +118,10 @@ class TreeSearch:
     def best(self, goal: Objective, depth: int, price: float = 0.0) -> Shape:
         """Return the best tree found. Each of its questions earns more than the `price`."""
         everyone = np.ones(len(self._weights), bool)
-        tree = self._filled(self._grown(goal, everyone, depth), goal, everyone, -np.inf)[0]
+        tree = self._filled(self._grown(goal, everyone, depth), goal, everyone)[0]
         for _ in range(_PASSES if depth > 1 else 0):
             tree = self._improved(tree, goal, everyone)
-        return self._filled(tree, goal, everyone, price)[0]
+        return self._pruned(tree, goal, everyone, price)[0]
 
     def _grown(self, goal: Objective, rows: BoolArray, depth: int) -> Shape:
         """Choose the root by looking ahead on the grid, and then the best subtree on each side."""
@@ -129,21 +134,19 @@ class TreeSearch:
         for root in order[firsts[: 1 if depth == 2 else _ROOTS]]:
             above = self._inputs[:, questions[root][0]] > questions[root][1]
             sides = (self._grown(goal, rows & side, depth - 1) for side in (above, ~above))
-            trees.append(self._filled(Split(*questions[root], *sides), goal, rows, -np.inf))
+            trees.append(self._filled(Split(*questions[root], *sides), goal, rows))
         return max(trees, key=lambda each: each[1], default=(0.0, 0.0))[0]
 
     @cached_property
     def _grid(self) -> tuple[list[tuple[int, float]], FloatArray]:
         """The (term, cut) of each question of the grid, and the answers [rows, questions]."""
-        columns, rows = self._columns, len(self._inputs)
+        columns = self._columns
         curved = sum(len(values) > 2 for values in columns.distinct)
         count = np.clip(_QUESTIONS // max(curved, 1), _FEWEST_CUTS, _MOST_CUTS)
-        places = np.arange(1, count + 1) * rows // (count + 1)
         questions = [
             (term, columns.cut(term, rank))
-            for term, ranks in enumerate(columns.ranks.T)
-            if ranks.any()
-            for rank in np.unique(np.sort(ranks)[places].clip(max=ranks.max() - 1))
+            for term in range(len(columns.distinct))
+            for rank in columns.quantiles(term, count)
         ]
         answers = np.array([self._inputs[:, term] > cut for term, cut in questions], np.float32)
         return questions, np.ascontiguousarray(answers.T)
@@ -188,7 +191,7 @@ class TreeSearch:
         if root := self._sweep(BestArm((above - below)[None]), rows):
             tried += [replace(root, above=tree.above, below=tree.below)]
             tried += [replace(root, above=tree.below, below=tree.above)]
-        filled = [self._filled(each, goal, rows, -np.inf) for each in tried]
+        filled = [self._filled(each, goal, rows) for each in tried]
         if not isinstance(best := max(filled, key=lambda each: each[1])[0], Split):
             return best
         inside = self._inputs[:, best.term] > best.cut
@@ -198,18 +201,26 @@ class TreeSearch:
             below=self._improved(best.below, goal, rows & ~inside),
         )
 
-    def _filled(
+    def _filled(self, tree: Shape, goal: Objective, rows: BoolArray) -> tuple[Shape, float]:
+        """Return the tree with its best leaves, and what it earns. Too small a leaf is merged."""
+        if isinstance(tree, Split):
+            inside = self._inputs[:, tree.term] > tree.cut
+            above, first = self._filled(tree.above, goal, rows & inside)
+            below, second = self._filled(tree.below, goal, rows & ~inside)
+            if np.isfinite(first + second):
+                return replace(tree, above=above, below=below), first + second
+        totals, mass = goal.values @ rows, float(self._weights @ rows)
+        return goal.leaf(totals, mass), float(self._merit(goal, np.append(totals, mass)))
+
+    def _pruned(
         self, tree: Shape, goal: Objective, rows: BoolArray, price: float
     ) -> tuple[Shape, float]:
-        """Return the tree with its best leaves and without idle questions, and what it earns."""
-        totals, mass = goal.values @ rows, float(self._weights @ rows)
-        whole = goal.leaf(totals, mass), float(self._merit(goal, np.append(totals, mass)))
+        """Let one subtree serve both sides of a question that is not worth its price."""
         if not isinstance(tree, Split):
-            return whole
+            return self._filled(tree, goal, rows)
         inside = self._inputs[:, tree.term] > tree.cut
-        above, first = self._filled(tree.above, goal, rows & inside, price)
-        below, second = self._filled(tree.below, goal, rows & ~inside, price)
-        earned = first + second - max(price, 0)
-        if earned == -np.inf or (price > -np.inf and (earned <= whole[1] or above == below)):
-            return whole
-        return replace(tree, above=above, below=below), earned
+        above, first = self._pruned(tree.above, goal, rows & inside, price)
+        below, second = self._pruned(tree.below, goal, rows & ~inside, price)
+        simpler = [self._pruned(side, goal, rows, price) for side in (above, below)]
+        asked = replace(tree, above=above, below=below), first + second - price
+        return max([*simpler, *[asked] * (above != below)], key=lambda each: each[1])

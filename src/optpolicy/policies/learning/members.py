@@ -1,134 +1,74 @@
-"""The members of the stack. Each is fitted once for each fold, and is the mean of those fits."""
+"""The members of the stack. Each takes a target of mean 0 and variance 1."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from math import ceil
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
-from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.policies.learning.exact import LeastSquares, Ranks, TreeSearch, leaves_of
+from optpolicy.common.arrays import FloatArray
+from optpolicy.policies.learning.design import BINS, FOLDS, SPLITS, MemberFit, TrainingRows
+from optpolicy.policies.learning.exact import LeastSquares, Ranks, leaves_of
 from optpolicy.policies.learning.sums import Sum
 from optpolicy.rules.ensemble import Split
 
-FOLDS = 3
-# For each row, on terms of unit variance. At the top the slopes are a hundredth of their raw size:
-# no longer of use, but still a ranking.
-PENALTIES = np.geomspace(1e-3, 1e2, 11)
-_PLENTY = 100_000  # rows, from which a fit takes one fold and not two, at half the cost
-_MOST_SEARCHED = 50_000  # rows of an exact search; with more, boosting finds the same trees
-_LEAST_LEAF = 30  # rows, in an exact search
 _ROUNDS, _PATIENCE = 10, 2  # boosting is validated every so many rounds, until it fails so often
-_BINS = 128
+_PRIOR_ROWS = 100.0  # a stump's leaf is a priori as well known as from so many rows
+_LIKELIEST = 100  # stumps that the posterior mean keeps
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A member's predictions for each row from the fit that did not see it, and its `model`."""
-
-    out_of_fold: FloatArray
-    model: Callable[[], Sum]
-
-
-class Design:
-    """Rows to learn from, in random order, and what all members and targets share.
-
-    `scales` are the units in which the ridge penalty measures each column of `inputs`.
-    """
-
-    def __init__(
-        self, inputs: FloatArray, scales: FloatArray, weights: FloatArray, folds: IntArray
-    ) -> None:
-        self.inputs, self.scales, self.weights = inputs, scales, weights / weights.mean()
-        held = [np.flatnonzero(folds == fold) for fold in range(FOLDS)]
-        self.splits = [
-            (held[fold - 1] if len(folds) > _PLENTY else np.flatnonzero(folds != fold), held[fold])
-            for fold in range(FOLDS)
-        ]
-
-    def out_of_fold(self, predictions: list[FloatArray]) -> FloatArray:
-        """Put the predictions for each fold in the order of the rows."""
-        joined = np.concatenate(predictions)
-        ordered = np.empty_like(joined)
-        ordered[np.concatenate([held for _, held in self.splits])] = joined
-        return ordered
-
-    @cached_property
-    def ridges(self) -> list["Ridge"]:
-        """Each fold's ridge regressions."""
-        return [Ridge(self.inputs[own], self.scales, self.weights[own]) for own, _ in self.splits]
-
-    @cached_property
-    def searches(self) -> list[TreeSearch]:
-        """Each fold's search for trees."""
-        some = [own[:_MOST_SEARCHED] for own, _ in self.splits]
-        return [TreeSearch(self.inputs[own], self.weights[own], _LEAST_LEAF) for own in some]
-
-    @cached_property
-    def columns(self) -> Ranks:
-        """What XGBoost is given, so that its single precision cannot move a cut."""
-        return Ranks(self.inputs)
-
-    @cached_property
-    def matrices(self) -> list[tuple[Any, Any]]:
-        """Each fold's training rows as XGBoost holds them, and the ranks of its own rows."""
-        from xgboost import QuantileDMatrix  # which takes a second to import
-
-        ranks = self.columns.ranks.astype(np.float32, order="C")
-        matrix = partial(QuantileDMatrix, max_bin=_BINS, nthread=1)
-        return [
-            (matrix(ranks[own], weight=self.weights[own]), ranks[held]) for own, held in self.splits
-        ]
-
-
-class Ridge:
-    """Weighted ridge regressions of any target on these `inputs`, in units of their `scales`."""
-
-    def __init__(self, inputs: FloatArray, scales: FloatArray, weights: FloatArray) -> None:
-        self._shares = weights / weights.sum()
-        self._means = self._shares @ inputs
-        self._centred = inputs - self._means
-        gram = self._centred.T * self._shares @ self._centred / np.outer(scales, scales)
-        self._spread, axes = np.linalg.eigh(gram)
-        self._axes = axes / scales[:, None]
-
-    def path(self, target: FloatArray, penalties: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return the constants [penalties] and the slopes [terms, penalties]."""
-        rotated = (self._shares * target) @ self._centred @ self._axes
-        slopes = self._axes @ (rotated[:, None] / (self._spread[:, None] + penalties))
-        return self._shares @ target - self._means @ slopes, slopes
-
-
-def ridge(design: Design, target: FloatArray) -> Fit:
+def ridge(design: TrainingRows, target: FloatArray) -> MemberFit:
     """A straight line in each term, with the penalty that validates best."""
-    both = list(zip(design.ridges, design.splits, strict=True))
-    paths = [own.path(target[rows], PENALTIES) for own, (rows, _) in both]
-    predictions = design.out_of_fold(
-        [
-            c + design.inputs[held] @ b
-            for (c, b), (_, held) in zip(paths, design.splits, strict=True)
-        ]
-    )
-    best = (design.weights @ (predictions - target[:, None]) ** 2).argmin()
-    constant, slopes = (np.mean(each, axis=0)[..., best] for each in zip(*paths, strict=True))
-    return Fit(predictions[:, best], lambda: Sum(float(constant), slopes))
+    predictions, penalty = design.ridge.validated(target)
+    return MemberFit(predictions, lambda: design.ridge.fitted(target, penalty))
 
 
-def searched(design: Design, target: FloatArray, depth: int) -> Fit:
-    """The one regression tree of this depth that fits best."""
-    trees = [
-        search.best(LeastSquares((design.weights * target)[None, rows[:_MOST_SEARCHED]]), depth)
-        for search, (rows, _) in zip(design.searches, design.splits, strict=True)
+def one_stump(design: TrainingRows, target: FloatArray) -> MemberFit:
+    """The posterior mean, were the truth one step in one term, and each term as likely."""
+    if not (counts := np.array([len(cuts) for cuts, _ in design.bins])).any():
+        return MemberFit(0 * target, Sum)
+    terms = np.repeat(np.arange(len(counts)), counts)
+    totals, masses = (_sides(design, own) for own in (design.weights * target, design.weights))
+    means = totals / (masses + _PRIOR_ROWS)
+    logs = (totals * means - np.log1p(masses / _PRIOR_ROWS)).sum(axis=0) / 2 - np.log(counts[terms])
+    unlikely = logs < np.sort(logs)[:, -_LIKELIEST:][:, :1]
+    above, below = means * softmax(np.where(unlikely, -np.inf, logs), axis=1)
+    predictions = below.sum(axis=1)[design.folds]
+    for term, (_, bins) in enumerate(design.bins):
+        steps = np.pad((above - below)[:, terms == term].cumsum(axis=1), ((0, 0), (1, 0)))
+        predictions += steps[design.folds, bins]
+    ranks = np.concatenate([cuts for cuts, _ in design.bins])
+    stumps = [
+        Split(int(terms[k]), design.columns.cut(terms[k], ranks[k]), above[-1, k], below[-1, k])
+        for k in np.flatnonzero(np.abs(above - below)[-1] > 1e-6)
     ]
+    return MemberFit(predictions, lambda: Sum.of(stumps))
+
+
+def _sides(design: TrainingRows, values: FloatArray) -> FloatArray:
+    """Return totals [above and below, without each fold and then with all, cuts of all terms]."""
+    sides = []
+    for cuts, bins in design.bins:
+        cells = design.folds * (width := len(cuts) + 1) + bins
+        running = np.bincount(cells, values, (FOLDS + 1) * width).reshape(-1, width).cumsum(axis=1)
+        running = running.sum(axis=0) - running
+        sides.append([running[:, -1:] - running[:, :-1], running[:, :-1]])
+    return np.concatenate(sides, axis=2)
+
+
+def one_tree(design: TrainingRows, target: FloatArray) -> MemberFit:
+    """The mean of each split's best regression tree of depth 2."""
+    weighted = design.weights * target
+    trees = [search.best(LeastSquares(weighted[None, rows]), 2) for search, rows in design.searches]
     both = zip(trees, design.splits, strict=True)
     predictions = [leaves_of(tree, design.inputs[held]) for tree, (_, held) in both]
-    return Fit(design.out_of_fold(predictions), lambda: Sum.of(trees) * (1 / FOLDS))
+    return MemberFit(design.in_order(predictions), lambda: Sum.of(trees) * (1 / SPLITS))
 
 
-def boosted(design: Design, target: FloatArray, rounds: int, **settings: Any) -> Fit:
+def boosted(design: TrainingRows, target: FloatArray, rounds: int, **settings: Any) -> MemberFit:
     """XGBoost's trees (Chen and Guestrin 2016), for as many of the `rounds` as validate best."""
     from xgboost import Booster
 
@@ -137,7 +77,7 @@ def boosted(design: Design, target: FloatArray, rounds: int, **settings: Any) ->
         zip(design.matrices, design.splits, strict=True)
     ):
         matrix.set_label(target[rows])
-        fixed = {"nthread": 1, "max_bin": _BINS, "base_score": 0, "seed": fold}
+        fixed = {"nthread": 1, "max_bin": BINS, "base_score": 0, "seed": fold}
         boosters.append(Booster(fixed | settings, [matrix]))
     predictions, least, kept, best = np.zeros(len(target)), np.inf, 0, target
     for start in range(0, rounds, _ROUNDS):
@@ -146,12 +86,14 @@ def boosted(design: Design, target: FloatArray, rounds: int, **settings: Any) ->
             for number in range(start, start + _ROUNDS):
                 booster.update(matrix, number)
             added.append(booster.inplace_predict(held, iteration_range=(start, start + _ROUNDS)))
-        predictions = predictions + design.out_of_fold(added)
+        predictions = predictions + design.in_order(added)
         if (loss := design.weights @ (predictions - target) ** 2) < least:
             least, kept, best = loss, start + _ROUNDS, predictions
         elif start + _ROUNDS - kept >= _PATIENCE * _ROUNDS:
             break
-    return Fit(best, partial(_dumped, [booster[:kept] for booster in boosters], design.columns))
+    return MemberFit(
+        best, partial(_dumped, [booster[:kept] for booster in boosters], design.columns)
+    )
 
 
 def _dumped(boosters: list[Any], columns: Ranks) -> Sum:
@@ -171,10 +113,10 @@ def _dumped(boosters: list[Any], columns: Ranks) -> Sum:
     return Sum.of([tree(json.loads(text)) for text in dumps])
 
 
-MEMBERS: dict[str, Callable[[Design, FloatArray], Fit]] = {
+MEMBERS: dict[str, Callable[[TrainingRows, FloatArray], MemberFit]] = {
     "ridge": ridge,
-    "stump": partial(searched, depth=1),
-    "tree": partial(searched, depth=2),
+    "one stump": one_stump,
+    "one tree": one_tree,
     "boosted stumps": partial(boosted, rounds=150, max_depth=1, eta=0.15, min_child_weight=50),
     "boosted trees": partial(
         boosted,

@@ -1,58 +1,58 @@
 """The built-in learner: a super learner (van der Laan, Polley and Hubbard 2007) of the gains."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy.optimize import nnls
 
 from optpolicy.common.arrays import FloatArray
-from optpolicy.policies.learning.members import MEMBERS, PENALTIES, Design, Ridge
+from optpolicy.policies.learning.design import TrainingRows
+from optpolicy.policies.learning.members import MEMBERS
 from optpolicy.policies.learning.sums import Sum
-from optpolicy.rules.score import Number, Term
 
-_UNEXPLAINED = 0.1  # of the predictions' variance; a scorecard then loses some 5% of the gain
+_RESAMPLES = 100  # of the members' weights
+_LEAST_SHARE = 0.03  # a member with less is not worth its place in the rule's file
 _LEAST_RIDGE = 0.01  # its weight, so that people are ranked even where nothing validates
+_UNEXPLAINED = 0.1  # of the predictions' variance; a scorecard then loses some 5% of the gain
 
 
-def scales_of(inputs: FloatArray, terms: Sequence[Term]) -> FloatArray:
-    """A question keeps the scale of an even one, so that a rare label is shrunk, not magnified."""
-    spreads = inputs.std(axis=0)
-    numbers = [isinstance(term, Number) for term in terms] & (np.ptp(inputs, axis=0) > 0)
-    return np.where(numbers, spreads, 0.5)
-
-
-def stacked_gains(design: Design, scores: FloatArray, base: int) -> list[Sum]:
+def stacked_gains(design: TrainingRows, scores: FloatArray, base: int) -> list[Sum]:
     """Return the predicted gain of each other arm over the `base` arm, from `scores` [rows, arms].
 
     With many arms each is learned against their mean, so that the base arm's noise is not in all.
     """
     if scores.shape[1] == 2:
-        return [stacked(design, scores[:, 1 - base] - scores[:, base])]
-    own = [stacked(design, each) for each in scores.T - scores.mean(axis=1)]
+        return [_stacked(design, scores[:, 1 - base] - scores[:, base])]
+    own = [_stacked(design, each) for each in scores.T - scores.mean(axis=1)]
     return [each + own[base] * -1.0 for arm, each in enumerate(own) if arm != base]
 
 
-def stacked(design: Design, target: FloatArray) -> Sum:
-    """Weigh the members by non-negative least squares of the target on their predictions."""
+def as_scorecard(design: TrainingRows, predicted: FloatArray) -> list[Sum] | None:
+    """Return straight lines in place of the `predicted` gains [rows, arms], if they lose little."""
+    lines = [design.ridge.fitted(each) for each in predicted.T]
+    fitted = np.column_stack([own.constant + np.dot(design.inputs, own.slopes) for own in lines])
+    left, spread = (
+        (design.weights @ (predicted - each) ** 2).sum()
+        for each in (fitted, np.average(predicted, 0, design.weights))
+    )
+    return lines if left <= _UNEXPLAINED * spread else None
+
+
+def _stacked(design: TrainingRows, target: FloatArray) -> Sum:
     level = float(np.average(target, weights=design.weights))
-    if not (spread := float(target.std())):
+    if not (spread := float(np.sqrt(np.average((target - level) ** 2, weights=design.weights)))):
         return Sum(level)
-    target, roots = (target - level) / spread, np.sqrt(design.weights)
+    target = (target - level) / spread
     fits = [member(design, target) for member in MEMBERS.values()]
-    shares = nnls(np.transpose([roots * fit.out_of_fold for fit in fits]), roots * target)[0]
+    shares = _shares(np.array([fit.out_of_fold for fit in fits]), target, design.weights)
     shares[0] = max(shares[0], _LEAST_RIDGE)
     both = zip(fits, shares.tolist(), strict=True)
     return sum((fit.model() * (spread * share) for fit, share in both if share), Sum(level))
 
 
-def as_scorecard(
-    inputs: FloatArray, scales: FloatArray, weights: FloatArray, predicted: FloatArray
-) -> list[Sum] | None:
-    """Return straight lines in place of the `predicted` gains [rows, arms], if they lose little."""
-    ridge = Ridge(inputs, scales, weights)
-    lines = [ridge.path(each, PENALTIES[:1]) for each in predicted.T]
-    fitted = np.hstack([constant + inputs @ slopes for constant, slopes in lines])
-    spread = weights @ (predicted - np.average(predicted, 0, weights)) ** 2
-    if (weights @ (predicted - fitted) ** 2).sum() > _UNEXPLAINED * spread.sum():
-        return None
-    return [Sum(constant.item(), slopes[:, 0]) for constant, slopes in lines]
+def _shares(predictions: FloatArray, target: FloatArray, weights: FloatArray) -> FloatArray:
+    """Return the non-negative least-squares weights, averaged over the target's sampling noise."""
+    weighted = predictions * weights
+    root = np.linalg.cholesky(weighted @ predictions.T + 1e-3 * np.eye(len(predictions)))
+    seen = np.linalg.solve(root, weighted @ target)
+    noise = np.random.default_rng(0).standard_normal((_RESAMPLES, len(seen)))
+    shares = np.mean([nnls(root.T, seen + each)[0] for each in noise], axis=0).clip(max=2)
+    return np.asarray(shares * (shares >= _LEAST_SHARE))

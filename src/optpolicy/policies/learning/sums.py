@@ -42,7 +42,7 @@ class Sum:
         deeper = []
         for factor, tree in self.trees:
             if isinstance(tree.above, Split) or isinstance(tree.below, Split):
-                deeper.append(_mapped(tree, lambda term: term, factor.__mul__))
+                deeper.append(_mapped(tree, int, factor.__mul__))
             else:
                 stumps[tree.term, tree.cut] += factor * np.array([tree.above, tree.below])
         return [*(Split(*key, *leaves.tolist()) for key, leaves in sorted(stumps.items())), *deeper]

@@ -10,16 +10,17 @@ import pandas as pd
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.common.errors import InputError
 from optpolicy.inference.evidence.evidence import Progress
+from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.crossfit import CrossFit
 from optpolicy.inference.scores.estimators import seeded_copy
-from optpolicy.inference.scores.folds import canonical_order, draw_folds
+from optpolicy.inference.scores.folds import draw_folds
 from optpolicy.inference.staged.stages import PARTS
-from optpolicy.policies.learning.members import FOLDS, Design
-from optpolicy.policies.learning.stack import as_scorecard, scales_of, stacked_gains
+from optpolicy.policies.learning.design import FOLDS, SPLITS, TrainingRows
+from optpolicy.policies.learning.stack import as_scorecard, stacked_gains
 from optpolicy.policies.learning.sums import Sum, score_of
 from optpolicy.policies.learning.terms import label_groups, terms_over
 from optpolicy.policies.restrictions import Filling
-from optpolicy.rules.score import MAX_TERMS, Score, Term, features
+from optpolicy.rules.score import MAX_TERMS, Estimators, Score, Term, features
 from optpolicy.study.demands import Demands
 from optpolicy.study.options.rules import SCORE
 from optpolicy.study.scores import estimator_of, fit_scores
@@ -28,11 +29,10 @@ from optpolicy.study.trial import Trial
 from optpolicy.tables.labels import fold
 
 _MOST_CELLS = 20_000_000  # rows × terms that a stage learns from: about a gigabyte in all
-_SOME = 10_000  # rows that show well enough what a model predicts
 
 
 @dataclass(frozen=True, eq=False)
-class Forecast:
+class StageForecast:
     """Predicted differences from the `base` arm [rows, arms], for the whole trial, by outcome.
 
     `gain` predicts the primary outcome's, and `error` is the standard error of their mean. The
@@ -85,7 +85,7 @@ class Forecaster:
 
     def stages(
         self, order: IntArray, stage: IntArray, progress: Progress
-    ) -> Iterator[Forecast | None]:
+    ) -> Iterator[StageForecast | None]:
         """Yield each stage's forecast, or None while it has too few rows to make one."""
         base = None
         for parts in range(1, PARTS):
@@ -104,53 +104,49 @@ class Forecaster:
         ranked = self.study.policies == SCORE
         return base_arm(self.demands.costs, self.demands.usual, means * ranked)
 
-    def forecast(self, rows: IntArray, base: int | None = None, last: bool = True) -> Forecast:
+    def forecast(self, rows: IntArray, base: int | None = None, last: bool = True) -> StageForecast:
         """Learn from these rows, which are in random order. The `last` score is deployed."""
         rows = rows[: _MOST_CELLS // len(self.terms)]
         fit = fit_scores(self.trial.subset(rows), self.study, rough=True)
         base = self._base(fit) if base is None else base
-        scores, terms = fit.scores, self.terms
-        inputs = features(terms, self.people.iloc[rows])
+        inputs = features(self.terms, self.people.iloc[rows])
         arms = tuple(name for arm, name in enumerate(self.trial.spoken) if arm != base)
-        weights, sums = scores.weighted(np.ones(len(rows))), {}
-        gains = np.delete(scores.rewards(0, base), base, axis=1)
-        if (model := estimator_of(self.study.score_model, "score model")) is not None:
-            from optpolicy.policies.learning.estimators import estimated  # slow to import
-
-            copies = [seeded_copy(model, self.rng) for _ in arms]
-            by_outcome = {
-                0: Score(arms, terms, estimated(copies, inputs, gains, weights, self.rng))
-            }
+        gains = np.delete(fit.scores.rewards(0, base), base, axis=1)
+        sums: dict[int, list[Sum]] = {}
+        if self.study.score_model is None:
+            design, tables = self._design(fit, inputs), {}
+            for k in (0, *self.priced):
+                sums[k] = stacked_gains(design, fit.scores.rewards(k), base)
+                tables[k] = score_of(sums[k], arms, self.terms).gains(self.people)
+                if last and (lines := as_scorecard(design, tables[k][rows])):
+                    sums[k], tables[k] = lines, score_of(lines, arms, self.terms).gains(self.people)
+            score = score_of(sums[0], arms, self.terms)
         else:
-            design = self._design(fit, inputs)
-            for outcome in (0, *self.priced):
-                own = stacked_gains(design, scores.rewards(outcome), base)
-                sums[outcome] = self._plainest(own, arms, design) if last else own
-            by_outcome = {k: score_of(own, arms, terms) for k, own in sums.items()}
-        tables = {k: np.insert(own.gains(self.people), base, 0, 1) for k, own in by_outcome.items()}
+            score = Score(arms, self.terms, self._users(inputs, gains, fit.scores))
+            tables = {0: score.gains(self.people)}
         if not np.isfinite(tables[0]).all():
             raise InputError("The score model predicts NaN or infinity.")
+        tables = {k: np.insert(own, base, 0, axis=1) for k, own in tables.items()}
         error = float(gains.std(axis=0).mean() / np.sqrt(len(rows)))
-        return Forecast(base, tables, by_outcome[0], error, terms, sums)
+        return StageForecast(base, tables, score, error, self.terms, sums)
 
-    def _design(self, fit: CrossFit, inputs: FloatArray) -> Design:
+    def _users(self, inputs: FloatArray, gains: FloatArray, scores: Scores) -> Estimators:
+        from optpolicy.policies.learning.estimators import estimated  # which is slow to import
+
+        model = estimator_of(self.study.score_model, "score model")
+        copies = [seeded_copy(model, self.rng) for _ in gains.T]
+        return estimated(copies, inputs, gains, scores.weighted(np.ones(len(gains))), self.rng)
+
+    def _design(self, fit: CrossFit, inputs: FloatArray) -> TrainingRows:
         """Rows count less where some arm is unlikely, since their scores are noisier."""
         scores, chances = fit.scores, fit.probabilities
         precision = np.ones(scores.rows) if np.isnan(chances).any() else 1 / (1 / chances).sum(1)
-        order, arms, units = canonical_order(
-            [np.arange(float(scores.rows))], fit.arms, scores.clusters
-        )
-        folds = draw_folds(arms, units, FOLDS, self.rng)[np.argsort(order)]
-        if folds.max() < FOLDS - 1:
-            raise InputError(f"A rule cannot be learned from fewer than {FOLDS} clusters.")
-        return Design(inputs, scales_of(inputs, self.terms), scores.weighted(precision), folds)
-
-    def _plainest(self, sums: list[Sum], arms: tuple[str, ...], design: Design) -> list[Sum]:
-        """Return a scorecard if it predicts nearly the same."""
-        inputs, score = design.inputs[:_SOME], score_of(sums, arms, self.terms)
-        used = [self.terms.index(term) for term in score.terms]
-        predicted = score.model.predict(inputs[:, used])
-        return as_scorecard(inputs, design.scales, design.weights[:_SOME], predicted) or sums
+        units = np.arange(scores.rows) if scores.clusters is None else scores.clusters
+        arms, units = (pd.factorize(own)[0] for own in (fit.arms, units))  # whatever their labels
+        folds = draw_folds(arms, units, FOLDS, self.rng)
+        if folds.max() < SPLITS - 1:
+            raise InputError(f"A rule cannot be learned from fewer than {SPLITS} clusters.")
+        return TrainingRows(inputs, self.terms, scores.weighted(precision), folds)
 
 
 def base_arm(costs: FloatArray | None, usual: int | None, means: FloatArray) -> int:

@@ -16,8 +16,8 @@ from optpolicy.policies.restrictions import Filling
 from optpolicy.rules.score import Picked, picks, rounded
 from optpolicy.rules.tree import Branch, Leaf, Node
 from optpolicy.study.demands import Demands
-from optpolicy.study.learning.forecasts import Forecast, Forecaster
-from optpolicy.study.learning.pricing import Loads, Menu
+from optpolicy.study.learning.forecasts import Forecaster, StageForecast
+from optpolicy.study.learning.pricing import Loads, PriceChains
 from optpolicy.study.options.rules import SCORE, TREE
 from optpolicy.study.spec import SCORE_STREAM, Study
 from optpolicy.study.trial import Trial
@@ -38,7 +38,7 @@ class Learned:
     ) -> None:
         rng, rows = np.random.default_rng([study.seed, SCORE_STREAM]), len(trial.arms)
         self._study, self._arms, self._weights = study, len(trial.labels), trial.unit_weights
-        self._menu = menu = Menu(study, demands, rows, self._arms)
+        self._menu = menu = PriceChains(study, demands, rows, self._arms)
         order, self.stage = _stages(trial, study, rng)
         self._some = order if study.min_leaf_share else order[:_SOME]
         self._forecaster = Forecaster(trial, study, demands, filling, menu.measured, rng)
@@ -67,7 +67,7 @@ class Learned:
         net = self._menu.net(self._last, self._loads[row - self._arms])
         return self._follower.tree(net[self._some], 2)
 
-    def _collect(self, earlier: list[Forecast | None], progress: Progress) -> None:
+    def _collect(self, earlier: list[StageForecast | None], progress: Progress) -> None:
         """Keep the rules that differ from each other and from the arms, the dearest first."""
         menu, known, kept = self._menu, set(), []
         loads = [menu.loads(own, self._some, self._weights) if own else [] for own in earlier]

@@ -10,7 +10,7 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.decisions.caps import Cap
 from optpolicy.policies.chain import prices
 from optpolicy.study.demands import Demands
-from optpolicy.study.learning.forecasts import Forecast
+from optpolicy.study.learning.forecasts import StageForecast
 from optpolicy.study.options.rules import SCORE
 from optpolicy.study.spec import Study
 
@@ -24,7 +24,7 @@ Loads = Mapping[int, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Menu:
+class PriceChains:
     """The chains of prices in a study of so many `rows` and `arms`.
 
     A stage sets its own prices, so that its j-th rule spends the same share as any other stage's.
@@ -60,7 +60,7 @@ class Menu:
             return (np.arange(self.arms) != base).astype(float)
         return np.asarray(costs - costs[base])
 
-    def loads(self, forecast: Forecast, some: IntArray, weights: FloatArray) -> list[Loads]:
+    def loads(self, forecast: StageForecast, some: IntArray, weights: FloatArray) -> list[Loads]:
         """Return no charge at all, and then each chain's from the dearest, set on `some` rows."""
         found: list[Loads] = [{}]
         gains, ranked = forecast.tables[0][some], self.study.policies == SCORE
@@ -75,11 +75,11 @@ class Menu:
             found += [{k: price * unit for k, unit in units.items()} for price in along.tolist()]
         return found
 
-    def net(self, forecast: Forecast, loads: Loads) -> FloatArray:
+    def net(self, forecast: StageForecast, loads: Loads) -> FloatArray:
         """Return each arm's predicted gain less its charges, as [rows, arms]."""
         return forecast.tables[0] - sum(x * self._table(forecast, k) for k, x in loads.items())
 
-    def _table(self, forecast: Forecast, outcome: int) -> FloatArray:
+    def _table(self, forecast: StageForecast, outcome: int) -> FloatArray:
         if outcome != self.known:
             return forecast.tables[outcome]
         return np.broadcast_to(self.extra(forecast.base), (self.rows, self.arms))
