@@ -358,5 +358,7 @@ benchmarks:
     - tree_inference
     - stump_inference
     - whole_job
+    - default_rule
+    - twenty_designs
     - first_infer
     - acic

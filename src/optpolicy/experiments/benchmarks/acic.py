@@ -19,11 +19,16 @@ _FOLDER, _SETS = "causallib/datasets/data/acic_challenge_2016", 10
 _OPTIONS: dict[str, Any] = {"treatment": "arm", "primary": "y", "policies": "stump"}
 
 
+def published() -> tuple[pd.DataFrame, list[pd.DataFrame]]:
+    """Return the covariates, and each set's arms, potential outcomes and their means."""
+    folder = Path(str(distribution("causallib").locate_file(_FOLDER)))
+    sets = [pd.read_csv(folder / f"zymu_{number + 1}.csv") for number in range(_SETS)]
+    return pd.read_csv(folder / "x.csv"), sets
+
+
 def average_effect(scale: int, rng: np.random.Generator) -> list[Comparison]:
     """Count the sets whose true effect is covered. They have one size, so `scale` sets the seed."""
-    folder = Path(str(distribution("causallib").locate_file(_FOLDER)))
-    people = pd.read_csv(folder / "x.csv")
-    sets = [pd.read_csv(folder / f"zymu_{number + 1}.csv") for number in range(_SETS)]
+    people, sets = published()
     found, seconds = timed(lambda: np.array([_errors(people, own, scale - 1) for own in sets]))
     errors, lows, highs = found[~np.isnan(found[:, 0])].T
     note = (

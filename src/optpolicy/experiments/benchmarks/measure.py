@@ -22,7 +22,7 @@ class Comparison:
 
     task: str
     size: str
-    unit: Literal["seconds", "wall seconds", "samples"]
+    unit: Literal["seconds", "wall seconds", "samples", "share lost"]
     ours: float
     peak_mib: float
     peer: str = ""

@@ -3,12 +3,13 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from optpolicy.common.style import BLACK, BLUE, GREY, ORANGE, panels
+from optpolicy.common.style import BLACK, BLUE, GREEN, GREY, ORANGE, panels
 
 _UNITS = {
     "seconds": ("CPU time", BLUE, "o"),
     "wall seconds": ("wall time", GREY, "D"),
     "samples": ("samples", ORANGE, "s"),
+    "share lost": ("share of the gain lost", GREEN, "^"),
 }
 
 
@@ -29,5 +30,5 @@ def ratios(table: pd.DataFrame) -> Figure:
     axis.set_yticks(table.index, labels, size=7)
     axis.set(xscale="log", xlabel="The peer's cost over ours", xmargin=0.2)
     axis.invert_yaxis()
-    figure.legend(loc="outside upper right", ncols=3)
+    figure.legend(loc="outside upper right", ncols=4)
     return figure

@@ -22,6 +22,8 @@ BENCHMARKS: dict[str, str] = {
     "tree_inference": "optpolicy.experiments.benchmarks.inference:tree_inference",
     "stump_inference": "optpolicy.experiments.benchmarks.inference:stump_inference",
     "whole_job": "optpolicy.experiments.benchmarks.study:whole_job",
+    "default_rule": "optpolicy.experiments.benchmarks.study:default_rule",
+    "twenty_designs": "optpolicy.experiments.benchmarks.rules:twenty_designs",
     "acic": "optpolicy.experiments.benchmarks.acic:average_effect",
     "first_infer": "optpolicy.experiments.benchmarks.study:first_infer",
 }
@@ -42,7 +44,7 @@ class Benchmarks(Section):
         return {n.replace(":", "."): reference(n, BENCHMARKS, "benchmark") for n in self.names}
 
     def captions(self) -> dict[str, str]:
-        caption = "Each peer's CPU time or sample count over ours, on the same problem."
+        caption = "Each peer's CPU time, sample count or loss over ours, on the same problem."
         return {"benchmarks": caption} if self.names else {}
 
 

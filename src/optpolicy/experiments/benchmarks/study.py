@@ -17,6 +17,13 @@ from optpolicy.experiments.benchmarks.measure import Comparison, timed
 from optpolicy.study.api import infer
 
 _COVARIATES = [f"x{j}" for j in range(10)]
+_OPTIONS: dict[str, Any] = {
+    "treatment": "arm",
+    "primary": "benefit",
+    "subsidiary": "harm",
+    "covariates": _COVARIATES,
+    "probabilities": {0: 0.5, 1: 0.5},
+}
 _JUDGED = 1_000_000  # new people on whom a rule's true gain is taken: its error is then 0.0002
 
 
@@ -27,9 +34,8 @@ def whole_job(scale: int, rng: np.random.Generator) -> list[Comparison]:
     from sklearn.linear_model import LinearRegression
 
     trial = _trial(20_000 * scale, rng)
-    options: dict[str, Any] = {"treatment": "arm", "primary": "benefit", "subsidiary": "harm"}
-    options |= {"covariates": _COVARIATES, "probabilities": {0: 0.5, 1: 0.5}, "policies": "tree"}
-    result, ours = timed(lambda: infer(trial, **options), 2)  # the first call may compile
+    first = timed(lambda: infer(trial, **_OPTIONS, policies="tree"))[1]
+    result, ours = timed(lambda: infer(trial, **_OPTIONS, policies="tree"))
     peak, people = peak_mib(), _people(_JUDGED, rng)
     effects = _effect(people)
     own = np.mean(effects * result.policy.predict(people).astype(int))
@@ -40,7 +46,8 @@ def whole_job(scale: int, rng: np.random.Generator) -> list[Comparison]:
         gain = np.mean(effects * tree.predict(people))
         note = (
             f"True gain over treating no one: ours {own:.4f}, theirs {gain:.4f}, and "
-            f"{effects.clip(0).mean():.4f} at most. The peer gives no intervals."
+            f"{effects.clip(0).mean():.4f} at most. The peer gives no intervals. Our first call, "
+            f"with its imports, took {first:.1f} s."
         )
         size = f"{len(trial):,} rows, 10 covariates"
         return Comparison("infer over trees", size, "seconds", ours, peak, peer, seconds, "", note)
@@ -48,6 +55,19 @@ def whole_job(scale: int, rng: np.random.Generator) -> list[Comparison]:
     lean = {"model_regression": LinearRegression(), "model_propensity": DummyClassifier()}
     comparisons = [beside("DRPolicyTree, linear models", **lean)]
     return [beside("DRPolicyTree, its defaults"), *comparisons] if scale == 1 else comparisons
+
+
+def default_rule(scale: int, rng: np.random.Generator) -> list[Comparison]:
+    """The default, with all intervals, on 20,000 rows or on a million. Imports are included."""
+    trial = _trial(20_000 if scale == 1 else 1_000_000, rng)
+    result, seconds = timed(lambda: infer(trial, **_OPTIONS))
+    peak, people = peak_mib(), _people(_JUDGED, rng)
+    effects = _effect(people)
+    own = np.mean(effects * result.policy.predict(people).astype(int))
+    note = f"True gain over treating no one: {own:.4f}, and {effects.clip(0).mean():.4f} at most."
+    task, size = "infer with its defaults", f"{len(trial):,} rows, 10 covariates"
+    target = "10 s" if scale == 1 else "90 s and 2.5 GB"
+    return [Comparison(task, size, "seconds", seconds, peak, target=target, note=note)]
 
 
 def first_infer(scale: int, rng: np.random.Generator) -> list[Comparison]:

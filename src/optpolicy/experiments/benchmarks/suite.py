@@ -1,7 +1,7 @@
 """Run one benchmark, and gather the results of all."""
 
 import pkgutil
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ def measure(benchmark: str, scale: int, rng: np.random.Generator) -> pd.DataFram
             f"This benchmark needs the peer {error.name!r}. "
             "Run it with: uv run --group peers snakemake benchmarks"
         ) from error
-    table = pd.DataFrame([{"scale": scale, **asdict(row)} for row in comparisons])
+    columns = ["scale", *(field.name for field in fields(Comparison))]
+    table = pd.DataFrame([{"scale": scale, **asdict(row)} for row in comparisons], columns=columns)
     return table.astype({"ours": float, "theirs": float})
 
 

@@ -14,8 +14,8 @@ from optpolicy.study.demands import Demands
 from optpolicy.study.learning.forecasts import Forecaster
 from optpolicy.study.options.goal import ARM_COST
 from optpolicy.study.scores import fit_scores
-from optpolicy.study.spec import make_study
-from optpolicy.study.trial import prepare
+from optpolicy.study.spec import Study, make_study
+from optpolicy.study.trial import Trial, prepare
 from optpolicy.study.variables import read_variables
 from optpolicy.tables.columns import Table
 
@@ -45,6 +45,12 @@ def search(
         )
         for method in methods
     ]
+
+
+def prepared(table: pd.DataFrame, options: dict[str, Any]) -> tuple[Trial, Study]:
+    """Return the trial and the study that `infer` would make of these."""
+    study = make_study(options, {})
+    return prepare(read_variables(Table(table), study), study), study
 
 
 def share_lost(means: FloatArray, picks: IntArray) -> float:
@@ -82,8 +88,7 @@ def _half_split(
     rng: np.random.Generator,
 ) -> dict[str, Any]:
     """The same learner on the first half of the rows, and plain intervals from the second."""
-    study = make_study(options, {})
-    trial = prepare(read_variables(Table(table), study), study)
+    trial, study = prepared(table, options)
     first, second = np.array_split(np.arange(len(table)), 2)
     learner = Forecaster(trial, study, Demands.of(study, trial), Filling({}), [], rng)
     forecast = learner.forecast(first, base=0)

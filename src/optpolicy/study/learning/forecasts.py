@@ -107,7 +107,7 @@ class Forecaster:
     def forecast(self, rows: IntArray, base: int | None = None, last: bool = True) -> StageForecast:
         """Learn from these rows, which are in random order. The `last` score is deployed."""
         rows = rows[: _MOST_CELLS // len(self.terms)]
-        fit = fit_scores(self.trial.subset(rows), self.study, rough=True)
+        fit = fit_scores(self.trial.subset(rows), self.study, rough=not last)
         base = self._base(fit) if base is None else base
         inputs = features(self.terms, self.people.iloc[rows])
         arms = tuple(name for arm, name in enumerate(self.trial.spoken) if arm != base)

@@ -64,8 +64,11 @@ class Learned:
 
     def nearest(self, row: int) -> Node:
         """Return the tree of depth 2 that comes nearest to one of the catalogue's learned rules."""
-        net = self._menu.net(self._last, self._loads[row - self._arms])
-        return self._follower.tree(net[self._some], 2)
+        return self.tree(2, self._loads[row - self._arms])
+
+    def tree(self, depth: int, loads: Loads | None = None) -> Node:
+        """Return the tree that best follows the predicted gains, less any charges."""
+        return self._follower.tree(self._menu.net(self._last, loads or {})[self._some], depth)
 
     def _collect(self, earlier: list[StageForecast | None], progress: Progress) -> None:
         """Keep the rules that differ from each other and from the arms, the dearest first."""
@@ -96,12 +99,12 @@ class Learned:
         chosen = np.append(others, np.int8(self.base))[picks(net[:, others], 0)]
         tree = None
         if study.policies == TREE:
-            tree = self._follower.tree(net[self._some], study.depth or 2)
+            tree = self.tree(study.depth or 2, loads)
         elif study.policies != SCORE:
             negligible = 0 if loads else _NEGLIGIBLE * self._last.error
             tree = self._follower.simplest(net[self._some], negligible)
             if tree is None and not self._is_large(chosen):
-                tree = self._follower.tree(net[self._some], 2)
+                tree = self.tree(2, loads)
         if tree is None:
             return chosen, partial(self._by_score, loads, chosen)
         return tree.predict(self._forecaster.people).astype(np.int8), lambda: tree
