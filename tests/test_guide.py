@@ -18,9 +18,8 @@ from typer.testing import CliRunner
 
 import optpolicy
 from optpolicy.cli.main import app
-from optpolicy.simulation.planning.options import RulePlan
+from optpolicy.simulation.planning.options import GuessedPlan
 from optpolicy.study.spec import Study
-from optpolicy.tables.options import ColumnOptions
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the commands are for a POSIX shell")
 
@@ -216,7 +215,7 @@ def test_monitoring(follow):
 
 
 def test_planning(follow, monkeypatch):
-    monkeypatch.setattr("optpolicy.simulation.planning.pilot._RUNS", 2)
+    monkeypatch.setattr("optpolicy.simulation.planning.prospects._RUNS", 2)
     monkeypatch.setattr("optpolicy.simulation.planning.fixed._TRIALS", 20)
     reading = follow("planning.md")
     piloted, guessed, priced = reading.printed
@@ -224,7 +223,7 @@ def test_planning(follow, monkeypatch):
     found = json.loads(guessed)
     assert all(found[kind]["samples"] < found[kind]["tied"] for kind in ("fixed", "live"))
     assert priced.startswith("A price test needs about")
-    own = RulePlan.model_fields.keys() - ColumnOptions.model_fields.keys()
+    own = GuessedPlan.model_fields.keys() - Study.model_fields.keys()
     assert [name for name in own if f"`{name}`" not in reading.text] == []
 
 

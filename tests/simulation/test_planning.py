@@ -15,7 +15,7 @@ from optpolicy.inference.scores.base import Scores
 from optpolicy.policies.registry import policy_class
 from optpolicy.simulation.planning.api import plan
 from optpolicy.simulation.planning.fixed import FixedTrials, _coarsened
-from optpolicy.simulation.planning.posterior import Truths, draw_truths
+from optpolicy.simulation.planning.posterior import PilotRows, Truths, draw_truths
 from optpolicy.simulation.planning.result import Plan, Size
 
 PEOPLE = pd.DataFrame({"age": np.repeat(np.arange(10), 2), "idle": np.tile([0, 1], 10)})
@@ -70,8 +70,8 @@ def test_a_pilots_noise_is_not_taken_for_heterogeneity_but_an_effect_is():
         rng = np.random.default_rng(1)
         rows = trial(4000, rng, rates)
         people = np.unique(rows.profile, return_index=True)[1]
-        given = CONTEXTS[rows.profile], rows.arm.to_numpy(), rows.y.to_numpy(), people
-        means = draw_truths(RULES, *given, 15, rng).means
+        given = PilotRows(RULES.grid, CONTEXTS[rows.profile], rows.arm.values, np.ones(4000), False)
+        means = draw_truths(given, rows.y.to_numpy(), people, 15, rng).means
         return np.median(means.max(axis=2).mean(axis=1) - means.mean(axis=1).max(axis=1))
 
     assert gains(np.full((20, 2), 0.3)) < 0.003
@@ -158,7 +158,7 @@ def test_a_mistake_with_a_pilot_is_named(change, message):
     ("options", "message"),
     [
         ({}, "or guess --rates"),
-        (COLUMNS, "Give the table"),
+        (COLUMNS, "Give the trial's table"),
         ({"rates": {"a": 0.1}}, "two arms"),
         ({"rates": [0.1, 0.2]}, "label and rate"),
         ({"rates": {"a": 10, "b": 12}}, "Rates lie from 0 to 1"),

@@ -61,19 +61,29 @@ def infer(
     Andrews, Kitagawa and McCloskey (2024), "Inference on winners": the hybrid interval.
     Robins, Rotnitzky and Zhao (1994): augmented inverse probability weighting (AIPW).
     """
+    frame, spec = open_study(frame, study, trust_model, options)
+    if trust_model and isinstance(spec.rule, str | PathLike):
+        spec = spec.model_copy(update={"rule": load_rule(spec.rule, trust_model=True)})
+    document, rules = fit_study(frame, spec, progress)
+    return StudyResult(document, **rules)
+
+
+def open_study(
+    frame: Source | None,
+    study: str | PathLike[str] | None,
+    trust_model: bool,
+    options: dict[str, Any],
+    kind: type[Study] = Study,
+) -> tuple[Source, Study]:
+    """Return the trial's table, and the study that a file and the `options` make together."""
     file = user_path(study) if study else None
     saved = read_options(file) if file else {}
     if file and not trust_model:
         refuse_code({key: saved[key] for key in saved if options.get(key) is None}, file)
-    spec = make_study(saved, options)
-    if trust_model and isinstance(spec.rule, str | PathLike):
-        spec = spec.model_copy(update={"rule": load_rule(spec.rule, trust_model=True)})
+    spec = make_study(saved, options, kind=kind)
     if frame is not None:
         name = Path(frame).name if isinstance(frame, str | PathLike) else None
-        spec = spec.model_copy(update={"table": name})
-    elif file:
-        frame = locate_table(spec.table, file)
-    else:
-        raise InputError("Give the trial's table (a file or a data frame), or a study file.")
-    document, rules = fit_study(frame, spec, progress)
-    return StudyResult(document, **rules)
+        return frame, spec.model_copy(update={"table": name})
+    if file:
+        return locate_table(spec.table, file), spec
+    raise InputError("Give the trial's table (a file or a data frame), or a study file.")

@@ -52,7 +52,10 @@ class Study(ColumnOptions, RuleOptions, TrialOptions, Goal):
 
 
 def make_study(
-    saved: Mapping[str, Any], given: Mapping[str, Any], what: str = "The study"
+    saved: Mapping[str, Any],
+    given: Mapping[str, Any],
+    what: str = "The study",
+    kind: type[Study] = Study,
 ) -> Study:
     """Return the study of a file's options and of others, which replace the file's.
 
@@ -67,8 +70,8 @@ def make_study(
         for part in (saved, given):
             for column, codes in by_column(part["missing"]).items():
                 options["missing"].setdefault(column, []).extend(listed(codes))
-    required = [key for key, field in Study.model_fields.items() if field.is_required()]
+    required = [key for key, field in kind.model_fields.items() if field.is_required()]
     lacking = [f"--{key}" for key in required if key not in options]
-    if lacking and options.keys() <= Study.model_fields.keys():
+    if lacking and options.keys() <= kind.model_fields.keys():
         raise InputError(f"{what} needs columns for {' and '.join(lacking)}.")
-    return validate(Study, options, what)
+    return validate(kind, options, what)

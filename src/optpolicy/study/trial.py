@@ -94,7 +94,7 @@ class Trial:
                 f"The covariates make {width:,} columns, counting each category as one, and the "
                 f"limit is {MAX_COLUMNS:,}. Merge rare categories, or use fewer covariates."
             )
-        return pd.get_dummies(self.predictors).to_numpy(dtype=float)
+        return (pd.get_dummies(self.predictors) if width else self.predictors).to_numpy(dtype=float)
 
     def regressor_names(self) -> list[str]:
         """Return the predictor that each column of `regressors` comes from."""
@@ -215,9 +215,9 @@ def _predictors(rows: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
                 "or --cluster."
             )
         kept[name] = column
-    if not kept.keys() & set(study.covariates):
+    if study.covariates and not kept.keys() & set(study.covariates):
         raise InputError(" ".join(["No covariate is left to base a rule on.", *warnings]))
-    return pd.DataFrame(kept), warnings
+    return pd.DataFrame(kept, rows.index), warnings
 
 
 def _categories(column: pd.Series) -> int:

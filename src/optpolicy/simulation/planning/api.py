@@ -1,8 +1,10 @@
 """`optpolicy.plan`: a pilot or a guess in, the sizes of an experiment out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from os import PathLike
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,9 +20,17 @@ from optpolicy.pricing.ladder.simulate import customers_needed
 from optpolicy.pricing.ladder.simulate import warnings as doubts
 from optpolicy.simulation.planning.fixed import FixedTrials
 from optpolicy.simulation.planning.live import BUDGET, live_runs
-from optpolicy.simulation.planning.options import PricePlan, RulePlan
-from optpolicy.simulation.planning.pilot import Prospects, from_pilot, from_rates
+from optpolicy.simulation.planning.options import (
+    GuessedPlan,
+    PilotPlan,
+    PlanOptions,
+    PricePlan,
+    RulePlan,
+)
+from optpolicy.simulation.planning.pilot import from_pilot
+from optpolicy.simulation.planning.prospects import Prospects, from_rates
 from optpolicy.simulation.planning.result import POWER, Plan, Size, Widths, rounded
+from optpolicy.study.api import open_study
 from optpolicy.tables.reader import Source
 
 _GOAL = {"epsilon", "delta", "seed"}
@@ -28,8 +38,15 @@ _PRICE_RUNS = 21  # each takes about a tenth of a second
 _MULTIPLES = (0.25, 1, 4, 16)  # of the fixed trial's size; each step would halve a plain interval
 
 
-@takes(RulePlan, PricePlan)
-def plan(pilot: Source | None = None, *, progress: Progress | None = None, **options: Any) -> Plan:
+@takes(PlanOptions)
+def plan(
+    pilot: Source | None = None,
+    *,
+    study: str | PathLike[str] | None = None,
+    trust_model: bool = False,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Plan:
     """Say how many units it takes to find a rule within `epsilon` of the best, and in which way.
 
     Give a `pilot` with its `treatment` and `primary` outcome, or guess each arm's `rates`. For a
@@ -39,8 +56,10 @@ def plan(pilot: Source | None = None, *, progress: Progress | None = None, **opt
     Parameters
     ----------
     pilot
-        A randomised trial, as a data frame or the path of a table. Its columns are read as by
-        `infer`. Beside `rates`, it gives only the covariates.
+        A trial, as a data frame or the path of a table. It is read as by `infer`. Beside `rates`,
+        it gives only the covariates.
+    study, trust_model
+        A study file of `infer`, which keywords override, and whether it may name code.
     progress
         Is called with a stage's name and the fraction of it that is done.
     **options
@@ -59,44 +78,70 @@ def plan(pilot: Source | None = None, *, progress: Progress | None = None, **opt
     """
     given = {name: value for name, value in options.items() if value is not None}
     if given.keys() & {"price_range", "prices", "demand"}:
-        if pilot is not None:
+        if pilot is not None or study:
             raise InputError("A price test is planned from a guessed --demand, without a table.")
         return _for_prices(validate(PricePlan, given, "The plan"))
-    settings = validate(RulePlan, given, "The plan")
+    progress = progress or silent
+    if "rates" in given:
+        if study or given.keys() & {"treatment", "primary", "subsidiary"}:
+            raise InputError("Rates stand in for a pilot's treatment and outcomes; give only one.")
+        guesses = validate(GuessedPlan, given, "The plan")
+        rng = np.random.default_rng(guesses.seed)
+        return _for_rules(from_rates(pilot, guesses, rng), guesses, rng, progress)
+    if not study and not given.keys() >= {"treatment", "primary"}:
+        raise InputError("Name the pilot's --treatment and --primary, or guess --rates.")
+    if "epsilon" not in given:
+        raise InputError("Give --epsilon, the loss against the best rule that you accept.")
+    pilot, opened = open_study(pilot, study, trust_model, given, PilotPlan)
+    settings = cast(PilotPlan, opened)
+    if "delta" not in given:
+        settings = settings.model_copy(update={"delta": settings.alpha})
     rng = np.random.default_rng(settings.seed)
-    if pilot is None and settings.columns:
-        raise InputError("Give the table that has these columns.")
-    if pilot is None or settings.rates:
-        prospects = from_rates(pilot, settings, rng)
-    else:
-        prospects = from_pilot(pilot, settings, rng)
-    return _for_rules(prospects, settings, rng, progress or silent)
+    progress("Fitting the pilot", 0.0)
+    return _for_rules(from_pilot(pilot, settings, rng), settings, rng, progress)
 
 
 def _for_rules(
     prospects: Prospects, options: RulePlan, rng: np.random.Generator, progress: Progress
 ) -> Plan:
-    epsilon, delta = options.epsilon / prospects.width, options.delta
-    cases = prospects.primary, prospects.primary.tied()
     progress("Simulating fixed trials", 0.0)
-    trials = FixedTrials(prospects.rules, prospects.people, [cases[0], *prospects.subsidiary], rng)
-    likely, tied = (trials.sizes(case, epsilon, delta) for case in cases)
-    fixed = Size.of(likely, tied, POWER)
-    widths = []
-    for size in (rounded(fixed.samples * each) for each in _MULTIPLES if options.subsidiary):
-        found = (trials.widths(case, size, delta) for case in cases)
-        widths.append(Widths(size, *(dict(zip(options.subsidiary, w, strict=True)) for w in found)))
+    fixed, widths = _listed(prospects, options, rng)
+    found = Plan(options.epsilon, options.delta, 0, None, fixed, subsidiary=widths)
+    if isinstance(live := prospects.live, str):
+        return replace(found, warnings=prospects.warnings, no_live=live)
     runs: list[Run] = []
-    count = len(cases[0].means)
+    count, epsilon = len(live.truths.means), options.epsilon / prospects.width
     tied_count = count // 2 + 1  # tied runs vary less, and take longer
-    for case in (cases[0], cases[1].first(tied_count)):
-        for run in live_runs(prospects.rules, prospects.people, case, epsilon, delta, rng):
+    for case in (live.truths, live.truths.tied().first(tied_count)):
+        for run in live_runs(live.rules, live.people, case, epsilon, options.delta, rng):
             runs.append(run)
             progress("Simulating live experiments", len(runs) / (count + tied_count))
-    samples = [run.samples for run in runs]
-    live = Size.of(samples[:count], samples[count:])
-    warnings = [*prospects.warnings, *_unfinished(runs)]
-    return Plan(options.epsilon, delta, count, live, fixed, subsidiary=widths, warnings=warnings)
+    samples, warnings = [run.samples for run in runs], [*prospects.warnings, *_unfinished(runs)]
+    size = Size.of(samples[:count], samples[count:])
+    return replace(found, runs=count, live=size, warnings=warnings)
+
+
+def _listed(
+    prospects: Prospects, options: RulePlan, rng: np.random.Generator
+) -> tuple[Size, list[Widths]]:
+    """Return the size of a fixed trial over a listed class, and its intervals' widths."""
+    epsilon, delta, others = options.epsilon / prospects.width, options.delta, prospects.subsidiary
+    cases, outcomes = (prospects.primary, prospects.primary.tied()), list(others.values())
+    trials = FixedTrials(
+        prospects.rules,
+        prospects.people,
+        [cases[0], *outcomes],
+        rng,
+        prospects.design,
+        options.min_leaf_share,
+    )
+    likely, tied = (trials.sizes(case, epsilon, delta) for case in cases)
+    fixed, widths = Size.of(likely, tied, POWER), []
+    level = delta / max(len(others), 1) if getattr(options, "simultaneous", False) else delta
+    for size in (rounded(fixed.samples * each) for each in _MULTIPLES if others):
+        found = (trials.widths(case, size, level) for case in cases)
+        widths.append(Widths(size, *(dict(zip(others, w, strict=True)) for w in found)))
+    return fixed, widths
 
 
 def _for_prices(options: PricePlan) -> Plan:

@@ -1,16 +1,15 @@
 """The options of `plan`. Each is one field, which is its keyword and its flag."""
 
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, create_model, model_validator
 
 from optpolicy.common.flags import Flag, items, numbers
 from optpolicy.common.validation import Strict
-from optpolicy.live.settings import MAX_COVARIATES, RewardRange, low_high
-from optpolicy.policies.registry import BuiltInClass
+from optpolicy.live.settings import RewardRange, low_high
 from optpolicy.pricing.ladder.question import Question
-from optpolicy.study.options.goal import MAX_SUBSIDIARY
+from optpolicy.study.options.rules import MAX_COVARIATES, RuleOptions
 from optpolicy.study.options.trial import MAX_ARMS, by_arm
 from optpolicy.study.spec import Study
 from optpolicy.tables.labels import name_key
@@ -24,6 +23,9 @@ from optpolicy.tables.options import (
 )
 
 MAX_RUNS = 1_000
+_CAPS = ("at_most", "at_least", "budget", "tolerance")
+_UNUSED = ("usual", "costs", "rule", "alpha", "full_joint", "draws")
+_WORDS = ("version", "title", "source", "outcome_names", "table")
 
 _goal = partial(Flag, panel="The goal")
 _pilot = partial(Flag, panel="The pilot, or guesses in its place")
@@ -45,60 +47,66 @@ class Precision(Strict):
     seed: Annotated[int, _goal("Fixes the simulation. Default: 0.", "N")] = Field(default=0, ge=0)
 
 
-class RulePlan(ColumnOptions, Precision):
+class RulePlan(Precision, ColumnOptions, RuleOptions):
     """The plan of a search for a rule."""
 
-    treatment: Annotated[Name | None, _pilot("The arm that each row received.", "COL")] = None
-    primary: Annotated[Name | None, _pilot("The outcome that the rule optimises.", "COL")] = None
-    lower_is_better: Annotated[bool, _pilot("Minimise the primary outcome.")] = False
-    subsidiary: Annotated[Names, _pilot("Side effects or costs.", "COL,...", items)] = Field(
-        default_factory=list, max_length=MAX_SUBSIDIARY
-    )
     covariates: Annotated[Names, _pilot("What a rule may use.", "COL,...", items)] = Field(
         default_factory=list, max_length=MAX_COVARIATES
     )
-    policies: BuiltInClass = "stump"
-    allow_repeats: AllowRepeats = False
-    rates: Annotated[
-        Annotated[dict[Name, Number], by_arm("rate"), Field(max_length=MAX_ARMS)] | None,
-        _pilot("Each arm's guessed rate or mean.", "ARM=RATE,...", numbers),
-    ] = None
-    sd: Annotated[
-        Annotated[float, Field(gt=0)] | None,
-        _pilot("With rates: the standard deviation, unless the outcome is 0 or 1.", "SD"),
-    ] = None
+    policies: Annotated[
+        str, _pilot("threshold, box, stump (the default), tree, score or auto.", "CLASS")
+    ] = "stump"
     reward_range: Annotated[
         RewardRange | None,
         _pilot("The outcome's least and greatest. Default: as seen.", "LOW,HIGH", low_high),
     ] = None
 
-    @property
-    def columns(self) -> list[str]:
-        """All that is read from the table."""
-        return [*filter(None, [self.treatment, self.primary]), *self.subsidiary, *self.covariates]
-
-    def study(self) -> Study:
-        """Return the study that reads the pilot. It may lack covariates, and `NA` is no arm."""
-        treatment = self.treatment or ""
-        no_arm = ColumnOptions(
-            missing={treatment: sorted(self.missing_words(treatment))}, format=self.format
-        )
-        shared = {name: value for name, value in self.adding(no_arm) if name in Study.model_fields}
-        return Study.model_construct(**shared)
-
     @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.rates is None and not (self.treatment and self.primary):
-            raise ValueError("name the pilot's --treatment and --primary, or guess --rates")
-        if self.rates is not None and (self.treatment or self.primary or self.subsidiary):
-            raise ValueError("rates stand in for a pilot's treatment and outcomes; give only one")
-        if self.rates is not None and len(self.rates) < 2:
-            raise ValueError("give rates for at least two arms")
-        if self.sd and not (self.rates and self.reward_range):
-            raise ValueError("sd goes with rates and reward_range")
+    def _range_can_be_squared(self) -> Self:
         if self.reward_range and self.reward_range[1] - self.reward_range[0] >= 1e100:
             raise ValueError("reward_range: the ends must be less than 1e100 apart")
-        refuse_repeats(self.columns, "The column {!r} has two roles.", name_key)
+        return self
+
+
+class PilotPlan(RulePlan, Study):
+    """The plan from a pilot, which is read as this study's trial would be."""
+
+    @model_validator(mode="after")
+    def _can_be_planned(self) -> Self:
+        for name in (name for name in _CAPS if getattr(self, name) not in (None, {})):
+            raise ValueError(
+                f"No size is planned under {name!r}: it would turn on how near the best rule lies "
+                "to that limit, which a pilot cannot tell. Leave it out, list the outcome under "
+                "--subsidiary, and read the widths of its intervals."
+            )
+        columns = [*self.treatments, *self.outcomes, *self.covariates]
+        refuse_repeats(columns, "The column {!r} has two roles.", name_key)
+        return self
+
+
+class GuessedPlan(RulePlan):
+    """The plan from guesses. A table, if there is one, gives only the covariates."""
+
+    rates: Annotated[
+        dict[Name, Number],
+        by_arm("rate"),
+        Field(max_length=MAX_ARMS),
+        _pilot("Each arm's guessed rate or mean.", "ARM=RATE,...", numbers),
+    ]
+    sd: Annotated[
+        Annotated[float, Field(gt=0)] | None,
+        _pilot("With rates: the standard deviation, unless the outcome is 0 or 1.", "SD"),
+    ] = None
+    lower_is_better: Annotated[bool, _pilot("Minimise the primary outcome.")] = False
+    allow_repeats: AllowRepeats = False
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if len(self.rates) < 2:
+            raise ValueError("give rates for at least two arms")
+        if self.sd and not self.reward_range:
+            raise ValueError("sd goes with rates and reward_range")
+        refuse_repeats(self.covariates, "The column {!r} is listed twice.", name_key)
         return self
 
 
@@ -113,5 +121,11 @@ class PricePlan(Question, Precision):
     ]
 
 
-class Flags(PricePlan, RulePlan):
-    """The flags of the command, which serves both."""
+_OFFERED: dict[str, Any] = {
+    name: (field.annotation, field)
+    for model in (Precision, GuessedPlan, PilotPlan, PricePlan)
+    for name, field in model.model_fields.items()
+    if name not in (*_CAPS, *_UNUSED, *_WORDS)
+}
+PlanOptions = create_model("PlanOptions", **_OFFERED)
+"""The flags and keywords that are offered. A study's others change no size, or are refused."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.policies.base import Contexts
-from optpolicy.policies.rule_class import RuleClass
+from optpolicy.policies.grid import Grid
 
 _SCALES = np.geomspace(0.002, 2, 16)
 """A term's size in standard deviations of the outcome, from what no pilot sees to all of it."""
@@ -54,22 +54,37 @@ class Truths:
         return np.sqrt(np.mean(np.take_along_axis(self.sds, leading, axis=1) ** 2, axis=1))
 
 
+@dataclass(frozen=True, eq=False)
+class PilotRows:
+    """A pilot's `contexts` on a `grid`, and their `arms`.
+
+    The `weights` make the rows stand for a randomised sample, and sum to its effective size.
+    With `interactions`, two covariates together may set arms apart.
+    """
+
+    grid: Grid
+    contexts: Contexts
+    arms: IntArray
+    weights: FloatArray
+    interactions: bool
+
+
 class _Term:
     """An effect [bins, arms] that is `basis` times independent normals, or with some chance 0."""
 
-    def __init__(self, bins: IntArray, arms: IntArray, basis: FloatArray, chance: float) -> None:
-        self.bins, self.effect = bins, np.zeros(basis.shape[:2])
-        self._cells, basis = bins * basis.shape[1] + arms, basis.reshape(self.effect.size, -1)
-        counts = np.bincount(self._cells, minlength=len(basis))
+    def __init__(self, rows: PilotRows, bins: IntArray, basis: FloatArray, chance: float) -> None:
+        self.bins, self.effect, self._weights = bins, np.zeros(basis.shape[:2]), rows.weights
+        self._cells, basis = bins * basis.shape[1] + rows.arms, basis.reshape(self.effect.size, -1)
+        counts = np.bincount(self._cells, rows.weights, len(basis))
         self._information, rotation = np.linalg.eigh(basis.T @ (counts[:, None] * basis))
         self._basis = basis @ rotation
         self._prior = np.log([1 - chance, *[chance / len(_SCALES)] * len(_SCALES)])
 
-    def redraw(self, residuals: FloatArray, rng: np.random.Generator) -> None:
+    def redraw(self, residuals: FloatArray, noise: float, rng: np.random.Generator) -> None:
         """Draw the effect given all other terms, and update the residuals in place."""
-        noise = max(float(residuals @ residuals) / len(residuals), 1e-6)
         residuals += self.effect.ravel()[self._cells]
-        pull = self._basis.T @ np.bincount(self._cells, residuals, len(self._basis)) / noise
+        totals = np.bincount(self._cells, self._weights * residuals, len(self._basis))
+        pull = self._basis.T @ totals / noise
         squares = np.append(0, _SCALES**2)[:, None]
         gains = 1 + squares * self._information / noise
         evidence = (pull**2 * squares / gains - np.log(gains)).sum(axis=1) / 2
@@ -82,24 +97,21 @@ class _Term:
 
 
 def draw_truths(
-    rules: RuleClass,
-    contexts: Contexts,
-    arms: IntArray,
-    outcomes: FloatArray,
-    people: IntArray,
-    count: int,
-    rng: np.random.Generator,
+    rows: PilotRows, outcomes: FloatArray, people: IntArray, count: int, rng: np.random.Generator
 ) -> Truths:
     """Return `count` draws of the mean outcomes of the rows `people`, under each arm."""
-    level, spread = outcomes.mean(), outcomes.std()
-    residuals = (outcomes - level) / (spread or 1)
-    terms = [_Term(bins, arms, basis, chance) for bins, basis, chance in _terms(rules, contexts)]
+    level, spread, arms = outcomes.mean(), outcomes.std(), rows.arms
+    residuals, shares = (
+        (outcomes - level) / (spread or 1),
+        rows.weights**2 / np.sum(rows.weights**2),
+    )
+    terms = [_Term(rows, *each) for each in _terms(rows)]
     means, sds = [], []
     for sweeps in [_WARM_UP] + [_THINNING] * (count - 1):
         for term in terms * sweeps:
-            term.redraw(residuals, rng)
-        means.append(level + spread * np.sum([term.effect[term.bins[people]] for term in terms], 0))
-        weights = rng.exponential(size=len(residuals))  # a few large outcomes can set the noise
+            term.redraw(residuals, max(float(shares @ residuals**2), 1e-6), rng)
+        means.append(level + spread * sum(term.effect[term.bins[people]] for term in terms))
+        weights = shares * rng.exponential(size=len(arms))  # a few large outcomes can set the noise
         squares = np.bincount(arms, weights * residuals**2) / np.bincount(arms, weights)
         sds.append(spread * np.sqrt(squares))
     if np.isin(outcomes, (0, 1)).all():
@@ -107,22 +119,23 @@ def draw_truths(
     return Truths(np.array(means), np.array(sds))
 
 
-def _terms(rules: RuleClass, contexts: Contexts) -> Iterator[tuple[IntArray, FloatArray, float]]:
+def _terms(rows: PilotRows) -> Iterator[tuple[IntArray, FloatArray, float]]:
     """Yield each row's bin, the basis [bins, arms, coefficients], and the chance of an effect.
 
     A covariate's effect is a sum of steps at its splits. It shifts all arms alike in one term, and
     sets them apart in another. About two covariates are expected to set arms apart and, in a class
     that could use it, one pair of them.
     """
-    alike, apart = np.ones((rules.actions, 1)), np.eye(rules.actions) - 1 / rules.actions
+    contexts, arms = rows.contexts, int(rows.arms.max()) + 1
+    alike, apart = np.ones((arms, 1)), np.eye(arms) - 1 / arms
 
     def basis(steps: FloatArray, by_arm: FloatArray) -> FloatArray:
-        return np.kron(steps, by_arm).astype(float).reshape(len(steps), rules.actions, -1)
+        return np.kron(steps, by_arm).astype(float).reshape(len(steps), arms, -1)
 
     for by_arm in (alike, apart):
         yield np.zeros(len(contexts), int), basis(np.ones((1, 1)), by_arm), 0.9
     halves = []
-    for bins, covariate in zip(contexts.T.astype(int), rules.grid.covariates, strict=True):
+    for bins, covariate in zip(contexts.T.astype(int), rows.grid.covariates, strict=True):
         if covariate.splits:
             members = np.array([covariate.members(k) for k in range(covariate.splits)]).T
             shares = np.bincount(bins, minlength=len(members)) @ members / len(bins)
@@ -130,7 +143,7 @@ def _terms(rules: RuleClass, contexts: Contexts) -> Iterator[tuple[IntArray, Flo
             yield bins, basis(steps, alike), 0.5
             yield bins, basis(steps, apart), min(2 / contexts.shape[1], 0.5)
             halves.append(members[bins, np.abs(shares - 0.5).argmin()])
-    pairs = list(combinations(halves, 2)) if halves and rules.depth > 1 else []
+    pairs = list(combinations(halves, 2)) if rows.interactions else []
     for first, second in pairs:
         signs = np.array([[1.0], [-1.0]])
         yield (first ^ second).astype(int), basis(signs, apart), 1 / (len(pairs) + 1)

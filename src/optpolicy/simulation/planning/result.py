@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -64,13 +64,15 @@ class Plan:
     runs
         The number of live experiments that were simulated.
     live
-        The size of an experiment that stops itself.
+        The size of an experiment that stops itself. None if none can be run.
     fixed
         The size of a trial that splits its units evenly and is analysed once. None for prices.
     equal_split, prices
         For a price test: its size if all prices get equal shares, and the ladder of those prices.
     subsidiary
         The widths of the subsidiary outcomes' intervals, in fixed trials of several sizes.
+    no_live
+        Why no live experiment can be run, if none can.
     warnings
         What makes the sizes doubtful.
 
@@ -89,17 +91,18 @@ class Plan:
     epsilon: float
     delta: float
     runs: int
-    live: Size
+    live: Size | None
     fixed: Size | None = None
     equal_split: Size | None = None
     prices: list[float] | None = None
     subsidiary: list[Widths] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    no_live: str | None = None
 
     @property
     def prefer(self) -> str:
         """Which to run: "live" if it saves a fifth of the units on average, and else "fixed"."""
-        close = self.fixed and self.live.mean > _WORTHWHILE * self.fixed.samples
+        close = not self.live or (self.fixed and self.live.mean > _WORTHWHILE * self.fixed.samples)
         return "fixed" if close else "live"
 
     def to_dict(self) -> dict[str, Any]:
@@ -129,7 +132,13 @@ class Plan:
             yield from aligned(rows)
 
     def _advice(self) -> Iterator[str]:
-        confidence, live = f"{100 * (1 - self.delta):.12g}% confidence", self.live.samples
+        confidence = f"{100 * (1 - self.delta):.12g}% confidence"
+        goal = f"to come within {self.epsilon:g} of the best rule, with {confidence}"
+        if not self.live:
+            yield f"A fixed trial needs {cast(Size, self.fixed).samples:,} units {goal}."
+            yield f"That is enough four times in five. {self.no_live}"
+            return
+        live = self.live.samples
         if not self.fixed:
             yield (
                 f"A price test needs about {live:,} customers to come within "
@@ -137,7 +146,6 @@ class Plan:
                 f"{confidence}."
             )
             return
-        goal = f"to come within {self.epsilon:g} of the best rule, with {confidence}"
         if self.prefer == "live":
             yield f"Prefer a live experiment: about {live:,} units {goal}."
             yield (
