@@ -21,7 +21,7 @@ from optpolicy.rules.rule import Rule
 from optpolicy.rules.tree import Node, reworded
 from optpolicy.study.demands import Demands
 from optpolicy.study.learning.eligibility import is_learned
-from optpolicy.study.options.rules import AUTO, SCORE, STUMP
+from optpolicy.study.options.rules import AUTO, SCORE, STUMP, RuleOptions
 from optpolicy.study.spec import BOOTSTRAP_STREAM, Study
 from optpolicy.study.trial import Trial
 from optpolicy.tables.ids import is_person
@@ -113,7 +113,7 @@ def search_for(trial: Trial, study: Study, demands: Demands, progress: Progress 
 
 def _listed(name: str, trial: Trial, study: Study, filling: Filling) -> ListedClass:
     covariates = filling.fill(trial.covariates)
-    whole = policy_class(name, covariates, len(trial.labels), _cuts(study), study.as_typed)
+    whole = policy_class(name, covariates, len(trial.labels), cuts_of(study), study.as_typed)
     if whole.size > whole.most_listed:
         raise whole.too_large(f"inference (the limit is {whole.most_listed:,})")
     contexts, share = whole.grid.encode(covariates), study.min_leaf_share
@@ -130,7 +130,8 @@ def filling_of(trial: Trial, study: Study) -> Filling:
     return replace(filling, rare={name: labels for name, labels in found.items() if labels})
 
 
-def _cuts(study: Study) -> Cuts | None:
+def cuts_of(study: RuleOptions) -> Cuts | None:
+    """Return the cut points, under the names that the covariates have."""
     if not isinstance(study.cut_points, dict):
         return study.cut_points
     spelling = {name_key(name): name for name in study.covariates}

@@ -19,6 +19,7 @@ from optpolicy.pricing.ladder.rungs import PriceLadder
 from optpolicy.pricing.ladder.simulate import customers_needed
 from optpolicy.pricing.ladder.simulate import warnings as doubts
 from optpolicy.simulation.planning.fixed import FixedTrials
+from optpolicy.simulation.planning.learned import LearnedTrials
 from optpolicy.simulation.planning.live import BUDGET, live_runs
 from optpolicy.simulation.planning.options import (
     GuessedPlan,
@@ -28,12 +29,14 @@ from optpolicy.simulation.planning.options import (
     RulePlan,
 )
 from optpolicy.simulation.planning.pilot import from_pilot
-from optpolicy.simulation.planning.prospects import Prospects, from_rates
-from optpolicy.simulation.planning.result import POWER, Plan, Size, Widths, rounded
+from optpolicy.simulation.planning.prospects import Prospects, from_rates, listed_class
+from optpolicy.simulation.planning.result import POWER, LearningPoint, Plan, Size, Widths, rounded
 from optpolicy.study.api import open_study
+from optpolicy.study.options.rules import SCORE
 from optpolicy.tables.reader import Source
 
 _GOAL = {"epsilon", "delta", "seed"}
+_OF_A_PILOT = PilotPlan.model_fields.keys() - GuessedPlan.model_fields.keys()
 _PRICE_RUNS = 21  # each takes about a tenth of a second
 _MULTIPLES = (0.25, 1, 4, 16)  # of the fixed trial's size; each step would halve a plain interval
 
@@ -83,8 +86,10 @@ def plan(
         return _for_prices(validate(PricePlan, given, "The plan"))
     progress = progress or silent
     if "rates" in given:
-        if study or given.keys() & {"treatment", "primary", "subsidiary"}:
-            raise InputError("Rates stand in for a pilot's treatment and outcomes; give only one.")
+        if piloted := ["study"] * bool(study) + sorted(given.keys() & _OF_A_PILOT):
+            raise InputError(
+                f"Rates stand in for a pilot, which {piloted[0]} needs; give only one."
+            )
         guesses = validate(GuessedPlan, given, "The plan")
         rng = np.random.default_rng(guesses.seed)
         return _for_rules(from_rates(pilot, guesses, rng), guesses, rng, progress)
@@ -98,15 +103,18 @@ def plan(
         settings = settings.model_copy(update={"delta": settings.alpha})
     rng = np.random.default_rng(settings.seed)
     progress("Fitting the pilot", 0.0)
-    return _for_rules(from_pilot(pilot, settings, rng), settings, rng, progress)
+    prospects = from_pilot(pilot, settings, rng)
+    if study and "policies" not in settings.model_fields_set:
+        prospects.warnings.append(
+            "This plans for stumps. For what infer does, add --policies auto."
+        )
+    return _for_rules(prospects, settings, rng, progress)
 
 
 def _for_rules(
     prospects: Prospects, options: RulePlan, rng: np.random.Generator, progress: Progress
 ) -> Plan:
-    progress("Simulating fixed trials", 0.0)
-    fixed, widths = _listed(prospects, options, rng)
-    found = Plan(options.epsilon, options.delta, 0, None, fixed, subsidiary=widths)
+    found = _fixed(prospects, options, rng, progress)
     if isinstance(live := prospects.live, str):
         return replace(found, warnings=prospects.warnings, no_live=live)
     runs: list[Run] = []
@@ -121,27 +129,33 @@ def _for_rules(
     return replace(found, runs=count, live=size, warnings=warnings)
 
 
-def _listed(
-    prospects: Prospects, options: RulePlan, rng: np.random.Generator
-) -> tuple[Size, list[Widths]]:
-    """Return the size of a fixed trial over a listed class, and its intervals' widths."""
-    epsilon, delta, others = options.epsilon / prospects.width, options.delta, prospects.subsidiary
-    cases, outcomes = (prospects.primary, prospects.primary.tied()), list(others.values())
-    trials = FixedTrials(
-        prospects.rules,
-        prospects.people,
-        [cases[0], *outcomes],
-        rng,
-        prospects.design,
-        options.min_leaf_share,
-    )
-    likely, tied = (trials.sizes(case, epsilon, delta) for case in cases)
-    fixed, widths = Size.of(likely, tied, POWER), []
-    level = delta / max(len(others), 1) if getattr(options, "simultaneous", False) else delta
+def _fixed(
+    prospects: Prospects, options: RulePlan, rng: np.random.Generator, progress: Progress
+) -> Plan:
+    """Return the plan of the fixed trial alone."""
+    progress("Simulating fixed trials", 0.0)
+    learner = LearnedTrials(prospects, options, rng)
+    learning: list[LearningPoint] = []
+    epsilon, is_learned = options.epsilon / prospects.width, learner.applies()
+    cases, others = (prospects.primary, prospects.primary.tied()), prospects.subsidiary
+    others = {} if is_learned and options.policies == SCORE else others  # it lists no class
+    if others or not is_learned:
+        rules = listed_class(prospects.people, cases[0].means.shape[2], options, is_learned)
+        outcomes, share = [cases[0], *others.values()], options.min_leaf_share
+        trials = FixedTrials(rules, prospects.people, outcomes, rng, prospects.design, share)
+    if is_learned:
+        fixed, learning = learner.plan(progress)
+    else:
+        likely, tied = (trials.sizes(case, epsilon, options.delta) for case in cases)
+        fixed = Size.of(likely, tied, POWER)
+    level = options.delta / (len(others) if getattr(options, "simultaneous", 0) and others else 1)
+    widths = []
     for size in (rounded(fixed.samples * each) for each in _MULTIPLES if others):
         found = (trials.widths(case, size, level) for case in cases)
         widths.append(Widths(size, *(dict(zip(others, w, strict=True)) for w in found)))
-    return fixed, widths
+    return Plan(
+        options.epsilon, options.delta, 0, None, fixed, subsidiary=widths, learning=learning
+    )
 
 
 def _for_prices(options: PricePlan) -> Plan:

@@ -23,8 +23,8 @@ from optpolicy.policies.grid import QUANTILES, Grid
 from optpolicy.policies.listing import Listing
 from optpolicy.policies.restrictions import LargeLeaves
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.simulation.planning.design import MANY_CLUSTERS, Recruitment
 from optpolicy.simulation.planning.posterior import Truths
+from optpolicy.simulation.planning.recruitment import MANY_CLUSTERS, Recruitment
 
 _ROWS = 20_000  # of the trial of noise: its variances are then right to about 2%
 _MOST_ROWS = 400_000  # of that trial, however large its clusters

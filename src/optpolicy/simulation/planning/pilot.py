@@ -18,7 +18,6 @@ from optpolicy.inference.scores.crossfit import CrossFit
 from optpolicy.inference.scores.outcomes.base import Outcome
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.simulation.planning.design import Recruitment, Replication, some_rows
 from optpolicy.simulation.planning.options import PilotPlan
 from optpolicy.simulation.planning.posterior import PilotRows, Truths, draw_truths
 from optpolicy.simulation.planning.prospects import (
@@ -27,14 +26,14 @@ from optpolicy.simulation.planning.prospects import (
     LiveProspects,
     Prospects,
     UnitScale,
-    fixed_class,
     live_class,
     no_live,
     or_constant,
     runs_for,
 )
+from optpolicy.simulation.planning.recruitment import Recruitment, Replication, some_rows
 from optpolicy.study.scores import checked_scores
-from optpolicy.study.search import filling_of, weights_of
+from optpolicy.study.search import filling_of
 from optpolicy.study.trial import Trial, prepare
 from optpolicy.study.variables import read_variables, settled, used_columns
 from optpolicy.tables.options import ColumnOptions
@@ -43,6 +42,7 @@ from optpolicy.tables.reader import Reader, Source
 _MOST_ROWS = 200_000  # a fit to so many takes a few seconds
 _FEW_EVENTS = 25  # with fewer, the variance is uncertain by more than a fifth
 _FEW_CLUSTERS, _LEAST_CLUSTERS = 50, 10  # it is uncertain by a fifth, and by a factor of two
+_PLAIN = ("stump", "threshold")  # the classes that ask one question
 
 
 def from_pilot(source: Source, study: PilotPlan, rng: np.random.Generator) -> Prospects:
@@ -54,14 +54,12 @@ def from_pilot(source: Source, study: PilotPlan, rng: np.random.Generator) -> Pr
     trial = trial.subset(some_rows(len(trial.arms), trial.clusters, _MOST_ROWS, rng))
     pilot = _Pilot(*checked_scores(trial, study), study, rng)
     covariates = or_constant(filling_of(trial, study).fill(trial.covariates))
-    rules = fixed_class(covariates, arms, study)
     live = no_live(study) or live_class(or_constant(trial.covariates), arms, study)
     people = some_rows(len(trial.arms), trial.clusters, FIXED_PEOPLE, rng)
-    rows, runs = pilot.rows(covariates, rules.depth > 1), runs_for(live, study)
+    rows, runs = pilot.rows(covariates, study.policies not in _PLAIN), runs_for(live, study)
     first, *others = pilot.adjusted.T
     truths = [pilot.truths(rows, each, people, runs) for each in [scale(first), *others]]
     return Prospects(
-        rules,
         covariates.iloc[people],
         pilot.design(people),
         truths[0],
@@ -104,7 +102,7 @@ class _Pilot:
     def _weights(self) -> FloatArray:
         """Sampling weights times stabilised inverse probabilities of the arms."""
         arms = self.trial.arms
-        return weights_of(self.trial) * np.bincount(arms)[arms] / len(arms) / self.fit.received
+        return self.trial.unit_weights * np.bincount(arms)[arms] / len(arms) / self.fit.received
 
     @cached_property
     def _shocks(self) -> FloatArray:
@@ -115,7 +113,7 @@ class _Pilot:
         sds = np.sqrt(variances / np.bincount(arms, squares)[:, None])
         return np.asarray(residuals / np.where(sds > 0, sds, 1)[arms])
 
-    def rows(self, covariates: pd.DataFrame, interactions: bool) -> PilotRows:
+    def rows(self, covariates: pd.DataFrame, rich: bool) -> PilotRows:
         """Return the rows, which count for Kish's effective size over the clusters' effect."""
         arms, weights, effect = self.trial.arms, self._weights, 1.0
         if (clusters := self.trial.clusters) is not None:
@@ -125,7 +123,7 @@ class _Pilot:
             effect = max(np.sum(totals**2) / (np.sum(terms**2) or 1), 1.0)
         grid = Grid.fit(covariates, as_typed=self.study.as_typed)
         weights = weights * weights.sum() / (weights @ weights) / effect
-        return PilotRows(grid, grid.encode(covariates), arms, weights, interactions)
+        return PilotRows(grid, grid.encode(covariates), arms, weights, rich)
 
     def truths(self, rows: PilotRows, outcome: FloatArray, people: IntArray, runs: int) -> Truths:
         """Return the truths about an outcome. Few clusters leave its variance in doubt."""

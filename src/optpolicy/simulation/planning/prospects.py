@@ -12,9 +12,10 @@ from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import POLICY_CLASSES, class_over, policy_class
 from optpolicy.policies.restrictions import Filling
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.simulation.planning.design import Recruitment, some_rows
 from optpolicy.simulation.planning.options import GuessedPlan, PilotPlan, RulePlan
 from optpolicy.simulation.planning.posterior import Truths
+from optpolicy.simulation.planning.recruitment import Recruitment, some_rows
+from optpolicy.study.options.rules import AUTO, STUMP
 from optpolicy.study.search import cuts_of
 from optpolicy.study.trial import MAX_CATEGORIES
 from optpolicy.tables.reader import Reader, Source
@@ -43,7 +44,6 @@ class Prospects:
     meet, or why there can be none.
     """
 
-    rules: RuleClass
     people: pd.DataFrame
     design: Recruitment
     primary: Truths
@@ -66,7 +66,6 @@ def from_rates(source: Source | None, options: GuessedPlan, rng: np.random.Gener
         raise InputError(
             f"In that range the standard deviation can be at most {scale.width / 2:g}."
         )
-    rules = fixed_class(people, len(rates), options)
     live_rules = no_live(options) or live_class(people, len(rates), options)
     people = people.iloc[some_rows(len(people), None, LIVE_PEOPLE, rng)]
     runs = runs_for(live_rules, options)
@@ -74,7 +73,7 @@ def from_rates(source: Source | None, options: GuessedPlan, rng: np.random.Gener
     truths = Truths(np.tile(scale(rates), (runs, len(people), 1)), sds)
     live = live_rules if isinstance(live_rules, str) else LiveProspects(live_rules, people, truths)
     design = Recruitment.even(len(people), len(rates))
-    return Prospects(rules, people, design, truths, scale.width, live, warnings)
+    return Prospects(people, design, truths, scale.width, live, warnings)
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ def no_live(options: RulePlan) -> str | None:
     """Return why a live experiment cannot have these options, if it cannot."""
     if isinstance(options, PilotPlan) and options.survival_of(options.primary):
         return "A live experiment cannot use a censored outcome."
-    if options.policies not in POLICY_CLASSES:
+    if options.covariates and (options.policies not in POLICY_CLASSES or options.depth == 3):
         return "A live experiment searches a built-in class, and cannot use a learned rule."
     if len(options.covariates) > MAX_COVARIATES:
         return f"A live experiment takes at most {MAX_COVARIATES} covariates."
@@ -128,16 +127,17 @@ def or_constant(covariates: pd.DataFrame) -> pd.DataFrame:
     return covariates if len(covariates.columns) else covariates.assign(constant=0)
 
 
-def fixed_class(people: pd.DataFrame, arms: int, options: RulePlan) -> RuleClass:
-    """Return the class that `infer` would search."""
+def listed_class(people: pd.DataFrame, arms: int, options: RulePlan, learned: bool) -> RuleClass:
+    """Return the class that `infer` would list. Beside a `learned` rule that is the stumps."""
     if not options.covariates:
         return live_class(people, arms, options)
-    return policy_class(options.policies, people, arms, cuts_of(options), options.as_typed)
+    name = STUMP if learned or options.policies == AUTO else options.policies
+    return policy_class(name, people, arms, cuts_of(options), options.as_typed)
 
 
 def live_class(people: pd.DataFrame, arms: int, options: RulePlan) -> RuleClass:
     """Return the class that a live experiment would search."""
-    name = options.policies if options.covariates else "stump"
+    name = options.policies if options.covariates else STUMP
     return class_over(name, Grid.fit(people, as_typed=options.as_typed), arms)
 
 

@@ -52,6 +52,17 @@ class Widths:
 
 
 @dataclass(frozen=True)
+class LearningPoint:
+    """A learned rule in trials of this size: the `loss` that four in five stay under, against the
+    best rule, and the median `gain` over the best single arm.
+    """
+
+    samples: int
+    loss: float
+    gain: float
+
+
+@dataclass(frozen=True)
 class Plan:
     """How many units it takes to come within `epsilon` of the best, with an error rate of `delta`.
 
@@ -71,6 +82,9 @@ class Plan:
         For a price test: its size if all prices get equal shares, and the ladder of those prices.
     subsidiary
         The widths of the subsidiary outcomes' intervals, in fixed trials of several sizes.
+    learning
+        If the rule is learned, what it loses and gains at several sizes. `fixed` is then the size
+        at which it truly loses at most `epsilon`, and not that at which a trial shows as much.
     no_live
         Why no live experiment can be run, if none can.
     warnings
@@ -98,6 +112,7 @@ class Plan:
     subsidiary: list[Widths] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     no_live: str | None = None
+    learning: list[LearningPoint] = field(default_factory=list)
 
     @property
     def prefer(self) -> str:
@@ -116,13 +131,17 @@ class Plan:
         """Yield the plan in words, without the warnings."""
         yield from self._advice()
         kinds = {"Fixed trial": self.fixed, "Live": self.live, "Equal split": self.equal_split}
-        tied = "if all rules tie" * bool(self.fixed)
+        tied = "if all rules tie" * any(size and size.tied for size in kinds.values())
         header = ["Units", "plan for", "median", "mean", "4 in 5 runs", tied]
         yield from aligned(
             [header, *([kind, *size.cells()] for kind, size in kinds.items() if size)]
         )
+        if self.learning:
+            rows = [[f"{at.samples:,}", f"{at.loss:.2g}", f"{at.gain:.2g}"] for at in self.learning]
+            yield from aligned([["Units", "loses at most", "gains over the best arm"], *rows])
         if self.subsidiary:
-            yield "Widths of the fixed trial's intervals under the best rule (if all rules tie):"
+            best = "stump" if self.learning else "rule"
+            yield f"Widths of the fixed trial's intervals under the best {best} (if all rules tie):"
             rows = [["Units", *self.subsidiary[0].widths]]
             for each in self.subsidiary:
                 cells = [
@@ -134,9 +153,8 @@ class Plan:
     def _advice(self) -> Iterator[str]:
         confidence = f"{100 * (1 - self.delta):.12g}% confidence"
         goal = f"to come within {self.epsilon:g} of the best rule, with {confidence}"
-        if not self.live:
-            yield f"A fixed trial needs {cast(Size, self.fixed).samples:,} units {goal}."
-            yield f"That is enough four times in five. {self.no_live}"
+        if self.learning or not self.live:
+            yield from self._fixed_advice(goal)
             return
         live = self.live.samples
         if not self.fixed:
@@ -158,6 +176,20 @@ class Plan:
                 f"That is enough four times in five. A live experiment takes {self.live.mean:,} on "
                 "average; choose it if you must look as you go."
             )
+
+    def _fixed_advice(self, goal: str) -> Iterator[str]:
+        """A learned rule's loss is not certified, so a live experiment is no rival to it."""
+        needs = f"A fixed trial needs {cast(Size, self.fixed).samples:,} units"
+        if self.learning:
+            yield f"{needs} to learn a rule that loses at most {self.epsilon:g} to the best one."
+            yield "That is enough four times in five, though the trial itself may not show it."
+        else:
+            yield f"{needs} {goal}. That is enough four times in five."
+        yield (
+            f"A live experiment takes about {self.live.samples:,} {goal}."
+            if self.live
+            else str(self.no_live)
+        )
 
 
 def rounded(samples: float) -> int:

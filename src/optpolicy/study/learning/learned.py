@@ -98,11 +98,9 @@ class Learned:
         others = np.delete(np.arange(self._arms, dtype=np.int8), self.base)
         chosen = np.append(others, np.int8(self.base))[picks(net[:, others], 0)]
         tree = None
-        if study.policies == TREE:
-            tree = self.tree(study.depth or 2, loads)
-        elif study.policies != SCORE:
-            negligible = 0 if loads else _NEGLIGIBLE * self._last.error
-            tree = self._follower.simplest(net[self._some], negligible)
+        if study.policies != SCORE:
+            error = 0 if loads else self._last.error
+            tree = simple_rule(self._follower, net[self._some], study, error)
             if tree is None and not self._is_large(chosen):
                 tree = self.tree(2, loads)
         if tree is None:
@@ -139,12 +137,23 @@ class Learned:
 
     @cached_property
     def _follower(self) -> Follower:
-        """Labels are grouped by the gain that varies most."""
-        people, typed = self._forecaster.people, self._forecaster.as_typed
-        some, gains = people.iloc[self._some], self._last.tables[0][self._some]
-        groups = label_groups(some, typed, gains[:, gains.var(axis=0).argmax()])
-        terms = [*terms_over(people, typed), *groups]
-        return Follower(some, self._weights[self._some], terms, self._study.min_leaf_share)
+        return follower_of(self._forecaster, self._last, self._some)
+
+
+def follower_of(forecaster: Forecaster, forecast: StageForecast, rows: IntArray) -> Follower:
+    """Return the search for trees on some rows. Labels are grouped by the gain that varies most."""
+    people, typed = forecaster.people, forecaster.as_typed
+    some, gains = people.iloc[rows], forecast.tables[0][rows]
+    groups = label_groups(some, typed, gains[:, gains.var(axis=0).argmax()])
+    terms, weights = [*terms_over(people, typed), *groups], forecaster.trial.unit_weights[rows]
+    return Follower(some, weights, terms, forecaster.study.min_leaf_share)
+
+
+def simple_rule(follower: Follower, values: FloatArray, study: Study, error: float) -> Node | None:
+    """Return the tree that stands for the predicted `values`, if the study takes one."""
+    if study.policies == TREE:
+        return follower.tree(values, study.depth or 2)
+    return None if study.policies == SCORE else follower.simplest(values, _NEGLIGIBLE * error)
 
 
 def _stages(trial: Trial, study: Study, rng: np.random.Generator) -> tuple[IntArray, IntArray]:
