@@ -64,11 +64,14 @@ class Definition:
         return list(dict.fromkeys(own for name in names for own in self.reading.sources(name)))
 
     @property
+    def picked(self) -> Picked | None:
+        """Its first question about a learned score, if any. All are about the same score."""
+        return next((each for each in questions_of(self.tree) if isinstance(each, Picked)), None)
+
+    @property
     def score(self) -> Score | None:
         """The learned score that it asks about, if any."""
-        return next(
-            (each.score for each in questions_of(self.tree) if isinstance(each, Picked)), None
-        )
+        return self.picked.score if self.picked else None
 
     def labels_of(self, name: str) -> list[str]:
         """Return the labels of a column that it asks about, and then the others seen."""

@@ -14,12 +14,11 @@ from optpolicy.common.errors import InputError, suggestion
 from optpolicy.common.user_files import user_path
 from optpolicy.rules.definition import Definition, columns_of
 from optpolicy.rules.document import from_document, position, to_document
-from optpolicy.rules.ensemble import Points
 from optpolicy.rules.file import read_rule, save_rule
 from optpolicy.rules.questions import Among, Question
 from optpolicy.rules.score import Picked, Score, Term
 from optpolicy.rules.sql import case_expression
-from optpolicy.rules.tree import Node, follow, leaves_of, questions_of, relabelled, reworded
+from optpolicy.rules.tree import Node, follow, leaves_of, relabelled, reworded
 from optpolicy.tables.columns import Table
 from optpolicy.tables.format import TableFormat
 from optpolicy.tables.labels import fold, listing, spell
@@ -118,13 +117,7 @@ class Rule(Definition):
         The first row is everyone's, less the arm's hurdle. So a person is picked for the arm with
         the most points, if they are above 0.
         """
-        asked = next((each for each in questions_of(self.tree) if isinstance(each, Picked)), None)
-        if asked is None or not isinstance(model := asked.score.model, Points):
-            return None
-        used = [term for group in model.groups() for term in group]
-        rows = [np.subtract(model.constant, asked.hurdles), *(model.slopes[at] for at in used)]
-        words = ["everyone", *(asked.score.terms[at].describe() for at in used)]
-        return pd.DataFrame(np.array(rows), words, list(asked.score.arms))
+        return self.picked.points() if self.picked else None
 
     def predict(self, frame: pd.DataFrame) -> pd.Series:
         """Return the arm for each row of a frame that has the rule's columns."""

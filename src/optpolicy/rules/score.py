@@ -94,6 +94,15 @@ class Picked:
         """Return the same from the score's gains, which several questions may share."""
         return picks(gains, self.hurdles) == self.arm
 
+    def points(self) -> pd.DataFrame | None:
+        """Return a scorecard's points [terms, arms]. Everyone's come first, less the hurdles."""
+        if not isinstance(model := self.score.model, Points):
+            return None
+        used = [term for group in model.groups() for term in group]
+        rows = [np.subtract(model.constant, self.hurdles), *(model.slopes[at] for at in used)]
+        words = ["everyone", *(self.score.terms[at].describe() for at in used)]
+        return pd.DataFrame(np.array(rows), words, list(self.score.arms))
+
     def describe(self, negated: bool = False) -> str:
         """Return the question, or its opposite, in words."""
         arm = f" for {self.score.arms[self.arm]}" if len(self.score.arms) > 1 else ""
