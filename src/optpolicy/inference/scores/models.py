@@ -91,7 +91,7 @@ class BuiltIn:
     def regress(
         self, outcomes: FloatArray, arms: IntArray, folds: IntArray, *, unshrunk: bool
     ) -> FloatArray:
-        """Return [rows, arms, outcomes] from a ridge regression for each arm and outcome.
+        """Return [rows, arms, outcomes] from a ridge regression for each, and perhaps trees.
 
         Rows of arm −1 are only predicted. Predictions stay within the range of the training
         outcomes, so within [0, 1] for binary ones.
