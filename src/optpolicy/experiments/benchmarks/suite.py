@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.errors import InputError
+from optpolicy.experiments.benchmarks.measure import Comparison
 
 
 def measure(benchmark: str, scale: int, rng: np.random.Generator) -> pd.DataFrame:
