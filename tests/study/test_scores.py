@@ -14,8 +14,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from optpolicy.common.errors import InputError
 from optpolicy.inference.scores import crossfit
+from optpolicy.study.findings.survival import survival_curves
 from optpolicy.study.report import plots
-from optpolicy.study.scores import fit_scores, survival_curves
+from optpolicy.study.scores import fit_scores
 from optpolicy.study.spec import make_study
 from optpolicy.study.trial import prepare
 from optpolicy.study.variables import read_variables, settled
@@ -165,6 +166,11 @@ def test_survival_curves_and_means_follow_the_exponential_law(frame):
     entry = survival_curves(fit, trial, study)["life"]
     for shares in entry.arms.values():
         assert shares == pytest.approx(np.exp(-np.array(entry.times) / 300), abs=0.06)
+    for label, (low, high) in entry.limits.items():
+        early = int(np.searchsorted(entry.times, 100))
+        rows, share = (frame.arm == label).sum(), entry.arms[label][early]
+        binomial = 2 * 1.96 * (share * (1 - share) / rows) ** 0.5  # censoring can only add to it
+        assert low[early] < share < high[early] and 1 < (high[early] - low[early]) / binomial < 1.5
     assert [line.get_ydata()[-1] for line in plots.survival("life", entry).axes[0].lines] == [
         shares[-1] for shares in entry.arms.values()
     ]

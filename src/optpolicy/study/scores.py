@@ -1,4 +1,4 @@
-"""A study's scores, the checks of their weights, and its survival curves."""
+"""A study's scores, and the checks of their weights."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,7 +11,6 @@ from optpolicy.inference.checks.cautions import cautions
 from optpolicy.inference.checks.refusals import refuse_bias
 from optpolicy.inference.scores.crossfit import CrossFit, cross_fit
 from optpolicy.study.spec import Study
-from optpolicy.study.summary import SurvivalCurves
 from optpolicy.study.trial import MAX_COLUMNS, Trial
 from optpolicy.tables.labels import name_key
 
@@ -74,22 +73,6 @@ def checked_scores(trial: Trial, study: Study) -> tuple[CrossFit, Trial]:
 
 def _balance(trial: Trial, study: Study) -> Balance:
     return Balance(fit_scores(trial, study), trial.regressor_names())
-
-
-def survival_curves(fit: CrossFit, trial: Trial, study: Study) -> dict[str, SurvivalCurves]:
-    """Return, for each censored outcome, the share still free of its event if all got one arm.
-
-    An event counts by the inverse of its chance of being in its arm and of being seen.
-    """
-    weights = fit.scores.weighted(1 / fit.received)
-    curves: dict[str, SurvivalCurves] = {}
-    for name, outcome, completed in zip(study.outcomes, fit.outcomes, fit.completed, strict=True):
-        for arm, label in enumerate(trial.labels):
-            own = weights * (fit.arms == arm)
-            if curve := outcome.curve(own / own.sum() * completed.weights):
-                entry = curves.setdefault(name, SurvivalCurves(times=curve[0].tolist(), arms={}))
-                entry.arms[label] = curve[1].round(5).tolist()
-    return curves
 
 
 def estimator_of(model: Any, role: str, known: Mapping[str, str] = REGRESSORS) -> Any:

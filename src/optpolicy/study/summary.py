@@ -265,10 +265,11 @@ class RuleEstimates(Result):
 
 
 class SurvivalCurves(Result):
-    """For each arm, the share still free of an event at the `times`."""
+    """For each arm, the share still free of an event at the `times`, and its two `limits`."""
 
     times: list[float]
     arms: dict[str, list[float]]
+    limits: dict[str, list[list[float]]]
 
 
 class Baseline(Result):

@@ -15,7 +15,7 @@ from optpolicy.study.findings.forms import nearest_tree
 from optpolicy.study.findings.gain_curve import gain_curve
 from optpolicy.study.findings.groups import Grouping, baseline, groupings
 from optpolicy.study.findings.heterogeneity import heterogeneity
-from optpolicy.study.scores import survival_curves
+from optpolicy.study.findings.survival import survival_curves
 from optpolicy.study.summary import (
     ArmSummary,
     ExtremeSummary,

@@ -25,6 +25,8 @@ from optpolicy.common.style import (
 )
 from optpolicy.study.summary import GainCurve, SurvivalCurves
 
+_MOST_BANDS = 5  # more would hide each other
+
 
 def intervals(table: pd.DataFrame) -> Figure:
     """Draw every row of a result's table of intervals: what could be deployed comes first."""
@@ -135,13 +137,18 @@ def gain_curve(curve: GainCurve, outcome: str) -> Figure:
 
 
 def survival(name: str, entry: SurvivalCurves) -> Figure:
-    """Draw each arm's curve."""
+    """Draw each arm's curve, with its intervals unless the arms are many."""
     figure, axis = panels(height=3.4)
     styles = product(["-", "--", ":", "-."], PALETTE)
     lines = [
         axis.step(entry.times, shares, where="post", color=colour, ls=dashes, lw=1.4)[0]
         for shares, (dashes, colour) in zip(entry.arms.values(), styles, strict=False)
     ]
+    if len(lines) <= _MOST_BANDS:
+        for line, limits in zip(lines, entry.limits.values(), strict=True):
+            axis.fill_between(
+                entry.times, *limits, step="post", color=line.get_color(), alpha=0.15, lw=0
+            )
     axis.set_xlim(0, entry.times[-1])
     axis.yaxis.set_major_formatter(PercentFormatter(1))
     axis.set_title(shorten(name, 80), loc="left", **VERBATIM)

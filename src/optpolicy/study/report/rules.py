@@ -46,12 +46,13 @@ def given_up(words: Wording, tree: NearestTree) -> str:
     )
 
 
-def point_rows(rule: RuleSummary) -> Iterator[list[str]]:
-    """Yield a heading, and a scorecard's points, each to three digits."""
-    points = rule.points or {}
+def point_rows(words: Wording, rule: RuleSummary) -> Iterator[list[str]]:
+    """Yield a heading, and a scorecard's points in the units of the primary outcome's effects."""
+    points, factor = rule.points or {}, words.factor(words.primary)
     yield ["for", *(f"points for {arm}" for arm in points["everyone"])]
     for term, by_arm in points.items():
-        yield [
-            term,
-            *(f"{x:+,.{max(2 - floor(log10(abs(x) or 100)), 0)}f}" for x in by_arm.values()),
-        ]
+        yield [term, *(_three_digits(factor * each) for each in by_arm.values())]
+
+
+def _three_digits(value: float) -> str:
+    return f"{value:+,.{max(2 - floor(log10(abs(value))), 0)}f}" if value else "0"
