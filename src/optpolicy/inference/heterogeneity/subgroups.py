@@ -152,13 +152,13 @@ class _Side:
 def _gains(scores: Scores, against: int) -> Gains:
     """A group that happens to hold no event shows almost no variance, so expect the trial's."""
     rewards, own = scores.rewards(0, against), scores.residuals[0]
+    least = (_ROUNDING * np.abs(scores.rewards(0)).max()) ** 2 * scores.rows
     if (variances := scores.supports[0].variances) is not None:
-        variances = variances + variances[:, [against]]
+        variances = np.maximum(variances + variances[:, [against]], least)
     else:
         noise = np.bincount(own.arms, scores.weighted(own.leverage * own.values) ** 2)
         seen = [np.sum(scores.deviations(column) ** 2) for column in rewards.T]
         squares = np.sum(scores.weighted(np.ones(scores.rows)) ** 2)
-        least = (_ROUNDING * np.abs(scores.rewards(0)).max()) ** 2 * scores.rows
         pooled = np.maximum(np.minimum(noise + noise[against], seen) / squares, least)
         variances = np.broadcast_to(pooled, rewards.shape)
     return Gains(scores, against, scores.weighted(rewards).mean(axis=0), variances)

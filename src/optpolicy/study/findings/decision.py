@@ -47,7 +47,9 @@ def rule(findings: Findings, judged: Judged) -> RuleSummary:
         rule=worded.rule,
         outline=worded.outline,
         form=form(worded),
-        points=None if points is None else points.to_dict("index"),
+        points=None
+        if points is None
+        else points.groupby(level=0, sort=False).sum().to_dict("index"),
         shares=dict(zip(labels, shares.tolist(), strict=True)),
         outcomes=findings.by_outcome(found.outcomes, found.searched),
         against=findings.against(found),

@@ -80,13 +80,12 @@ def subgroup_rows(words: Wording) -> list[list[str]]:
 def _unshown(words: Wording) -> str:
     summary = words.summary
     groups = {(each.covariate, each.group) for each in summary.heterogeneity.subgroups}
-    looked = f"{len(groups):,} subgroups were compared" if groups else "No subgroup is large enough"
-    looked += ", and a learned model was tested" * ("forecasts" in summary.heterogeneity.tests)
+    tested = [f"{len(groups):,} subgroups"] * bool(groups)
+    tested += ["a learned model's forecasts"] * ("forecasts" in summary.heterogeneity.tests)
+    looked = f"The test looked at {joined(tested)}"
     if summary.decision.verdict == "personalised" and not summary.decision.caps:
-        return (
-            f"{looked}. Still, the recommended rule's gain over every arm is a sign that it does."
-        )
-    return f"{looked}. That does not show that the effect is the same for all."
+        return f"{looked}. The recommended rule's gain over every arm is still a sign that it does."
+    return f"{looked}. It can miss variation, so the effect need not be the same for all."
 
 
 def _contrast(words: Wording, covariate: str) -> str:
