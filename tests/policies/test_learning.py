@@ -119,7 +119,7 @@ def test_the_stack_learns_each_arms_own_shape():
 def test_the_simplest_rule_that_loses_little_is_taken(gain, leaves):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(1000, 3)), columns=list("abc"))
     values = np.column_stack([np.zeros(1000), gain(frame)])
-    rule = Follower(frame, np.ones(1000), terms_over(frame), 0).simplest(values, 0)
+    rule = Follower(frame, np.ones(1000), terms_over(frame), 0).simplest(values, 0.1)
 
     def count(node):
         return 1 if isinstance(node, Leaf) else count(node.yes) + count(node.no)

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.common.arrays import FloatArray, IntArray
+from optpolicy.common.errors import InputError
 from optpolicy.common.memory import peak_mib
 from optpolicy.experiments.benchmarks.acic import published
 from optpolicy.experiments.benchmarks.measure import Comparison
@@ -48,10 +49,14 @@ def twenty_designs(scale: int, rng: np.random.Generator) -> list[Comparison]:
     """Give every learner the same trials. The designs have one size, and no larger scale."""
     if scale > 1:
         return []
-    runs = []
+    runs, refused = [], 0
     for case in (case for _ in range(_TRIALS) for case in _cases(rng)):
         means = np.column_stack([0 * case.effects, case.effects])
-        picks = dict(_ours(case)) | dict(_peers(case))
+        try:
+            picks = dict(_ours(case)) | dict(_peers(case))
+        except InputError:  # in one surface, half of the people are never treated
+            refused += 1
+            continue
         runs.append({"group": case.group} | {k: share_lost(means, own) for k, own in picks.items()})
     lost = pd.DataFrame(runs).set_index("group")
     by_group, size = lost.groupby("group", sort=False).mean(), f"20 designs, {_TRIALS} trials each"
@@ -62,6 +67,7 @@ def twenty_designs(scale: int, rng: np.random.Generator) -> list[Comparison]:
         )
         error = (lost[ours] - lost[peer]).sem()
         note = f"{'; '.join(groups)}. The difference has a standard error of {error:.3f}."
+        note += f" Left out for all: {refused} trials that we refuse." * bool(refused)
         own, theirs = lost[ours].mean(), lost[peer].mean()
         return Comparison(ours, size, "share lost", own, peak_mib(), peer, theirs, target, note)
 

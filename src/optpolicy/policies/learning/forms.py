@@ -15,7 +15,8 @@ from optpolicy.rules.score import Term, features
 from optpolicy.rules.tree import Leaf, Node, branch
 
 LITTLE = 0.08  # of the predicted gain from personalising: what a simpler rule may give up
-_IDLE = 0.01  # of the same: a question that earns less is not asked
+NEGLIGIBLE = 0.1  # of a standard error: no trial could show so small a loss
+_IDLE = 0.01  # of that gain: a question that earns less is not asked
 _ROUNDING = 1e-6  # of the weight: a leaf of exactly the least share is kept
 
 
@@ -37,9 +38,15 @@ class Follower:
         price = _IDLE * self._at_stake(values) * len(values)
         return self._node(self._search.best(goal, depth, price))
 
-    def simplest(self, values: FloatArray, negligible: float) -> Node | None:
-        """Return one arm, a stump or a tree of depth 2: the first that loses little, if any."""
-        allowed = max(LITTLE * self._at_stake(values), negligible)
+    def simplest(self, values: FloatArray, error: float, priced: bool = False) -> Node | None:
+        """Return one arm, a stump or a tree of depth 2: the first that loses little, if any.
+
+        `error` is the standard error of an arm's gain. A `priced` rule must spend its share,
+        however little that gains over one arm.
+        """
+        allowed = max(
+            min(LITTLE * self._at_stake(values), error), NEGLIGIBLE * error * (not priced)
+        )
         if self._at_stake(values) <= allowed:
             return Leaf(int((self._weights @ values).argmax()))
         trees = (self.tree(values, depth) for depth in (1, 2))

@@ -11,6 +11,7 @@ from optpolicy.policies.learning.sums import Sum
 _RESAMPLES = 100  # of the members' weights
 _LEAST_SHARE = 0.03  # a member with less is not worth its place in the rule's file
 _LEAST_RIDGE = 0.01  # its weight, so that people are ranked even where nothing validates
+_ERRORS = 3.0  # standard errors by which a scorecard may differ from the stack
 _UNEXPLAINED = 0.1  # of the predictions' variance; a scorecard then loses some 5% of the gain
 
 
@@ -25,15 +26,19 @@ def stacked_gains(design: TrainingRows, scores: FloatArray, base: int) -> list[S
     return [each + own[base] * -1.0 for arm, each in enumerate(own) if arm != base]
 
 
-def as_scorecard(design: TrainingRows, predicted: FloatArray) -> list[Sum] | None:
-    """Return straight lines in place of the `predicted` gains [rows, arms], if they lose little."""
+def as_scorecard(design: TrainingRows, predicted: FloatArray, error: float) -> list[Sum] | None:
+    """Return straight lines in place of the `predicted` gains [rows, arms], if they lose little.
+
+    `error` is the standard error of an arm's gain.
+    """
     lines = [design.ridge.fitted(each) for each in predicted.T]
     fitted = np.column_stack([own.constant + np.dot(design.inputs, own.slopes) for own in lines])
     left, spread = (
         (design.weights @ (predicted - each) ** 2).sum()
         for each in (fitted, np.average(predicted, 0, design.weights))
     )
-    return lines if left <= _UNEXPLAINED * spread else None
+    noise = (_ERRORS * error) ** 2 * predicted.size
+    return lines if left <= min(_UNEXPLAINED * spread, noise) else None
 
 
 def _stacked(design: TrainingRows, target: FloatArray) -> Sum:

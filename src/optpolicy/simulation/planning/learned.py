@@ -78,8 +78,8 @@ class LearnedTrials:
         if all(loss(size, POWER) > epsilon for size in sizes):
             raise InputError(
                 f"Even with {rounded(sizes[-1]):,} units the learned rule would lose "
-                f"{loss(sizes[-1], POWER) * self.prospects.width:.2g} in one trial of five, since "
-                "a simple rule is taken where it loses little. Choose a larger epsilon."
+                f"{loss(sizes[-1], POWER) * self.prospects.width:.2g} in one trial of five. "
+                "Choose a larger epsilon."
             )
         for size in np.maximum(first**2 / sizes, self._least):
             if loss(size, 0.5) > epsilon:

@@ -118,7 +118,7 @@ class Forecaster:
             for k in (0, *self.priced):
                 sums[k] = stacked_gains(design, fit.scores.rewards(k), base)
                 tables[k] = score_of(sums[k], arms, self.terms).gains(self.people)
-                if last and (lines := as_scorecard(design, tables[k][rows])):
+                if last and (lines := as_scorecard(design, tables[k][rows], _error(fit, k))):
                     sums[k], tables[k] = lines, score_of(lines, arms, self.terms).gains(self.people)
             score = score_of(sums[0], arms, self.terms)
         else:
@@ -127,8 +127,7 @@ class Forecaster:
         if not np.isfinite(tables[0]).all():
             raise InputError("The score model predicts NaN or infinity.")
         tables = {k: np.insert(own, base, 0, axis=1) for k, own in tables.items()}
-        error = float(gains.std(axis=0).mean() / np.sqrt(len(rows)))
-        return StageForecast(base, tables, score, error, self.terms, sums)
+        return StageForecast(base, tables, score, _error(fit, 0), self.terms, sums)
 
     def _users(self, inputs: FloatArray, gains: FloatArray, scores: Scores) -> Estimators:
         from optpolicy.policies.learning.estimators import estimated  # which is slow to import
@@ -147,6 +146,13 @@ class Forecaster:
         if folds.max() < SPLITS - 1:
             raise InputError(f"A rule cannot be learned from fewer than {SPLITS} clusters.")
         return TrainingRows(inputs, self.terms, scores.weighted(precision), folds)
+
+
+def _error(fit: CrossFit, outcome: int) -> float:
+    """Return about the standard error of a difference between two arms."""
+    rewards = fit.scores.rewards(outcome)
+    contrasts = rewards - rewards.mean(axis=1, keepdims=True)
+    return float(np.sqrt(2 * contrasts.var(axis=0).sum() / (fit.scores.arms - 1) / len(rewards)))
 
 
 def base_arm(costs: FloatArray | None, usual: int | None, means: FloatArray) -> int:

@@ -23,7 +23,6 @@ from optpolicy.study.spec import SCORE_STREAM, Study
 from optpolicy.study.trial import Trial
 
 _SOME = 10_000  # people on whom prices are set and simple rules are sought
-_NEGLIGIBLE = 0.1  # of the standard error of an arm's gain: no trial could show so small a loss
 
 
 class Learned:
@@ -99,8 +98,8 @@ class Learned:
         chosen = np.append(others, np.int8(self.base))[picks(net[:, others], 0)]
         tree = None
         if study.policies != SCORE:
-            error = 0 if loads else self._last.error
-            tree = simple_rule(self._follower, net[self._some], study, error)
+            values, priced = net[self._some], bool(loads)
+            tree = simple_rule(self._follower, values, study, self._last.error, priced)
             if tree is None and not self._is_large(chosen):
                 tree = self.tree(2, loads)
         if tree is None:
@@ -149,11 +148,13 @@ def follower_of(forecaster: Forecaster, forecast: StageForecast, rows: IntArray)
     return Follower(some, weights, terms, forecaster.study.min_leaf_share)
 
 
-def simple_rule(follower: Follower, values: FloatArray, study: Study, error: float) -> Node | None:
+def simple_rule(
+    follower: Follower, values: FloatArray, study: Study, error: float, priced: bool = False
+) -> Node | None:
     """Return the tree that stands for the predicted `values`, if the study takes one."""
     if study.policies == TREE:
         return follower.tree(values, study.depth or 2)
-    return None if study.policies == SCORE else follower.simplest(values, _NEGLIGIBLE * error)
+    return None if study.policies == SCORE else follower.simplest(values, error, priced)
 
 
 def _stages(trial: Trial, study: Study, rng: np.random.Generator) -> tuple[IntArray, IntArray]:
