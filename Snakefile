@@ -1,10 +1,11 @@
-# Rebuild every figure: snakemake --cores 8. See docs/guide/configuration.md.
+# Rebuild every figure: snakemake --cores 8. Or only the talk's: snakemake talk --cores 8.
+# See docs/guide/configuration.md.
 #
 # instances -> designs -> runs and inference -> summaries -> figures
 
 from optpolicy.common.resources import workflow_root
 from optpolicy.experiments.registry import EXPERIMENTS
-from optpolicy.pipeline.launch import begin, prepare
+from optpolicy.pipeline.launch import begin, closing_message, prepare
 
 ROOT = workflow_root()
 
@@ -35,11 +36,21 @@ onstart:
     begin(CONFIG)
 
 
+onsuccess:
+    print(closing_message(CONFIG, [path for job in workflow.dag.jobs for path in job.output]))
+
+
 rule figures:
     """Every figure and page of the selected experiments."""
     default_target: True
     input:
-        CONFIG.shown(*CONFIG.experiments),
+        f"{FIGURES}/index.html",
+
+
+rule talk:
+    """The figures that test the talk's own claims, whether they are selected or not."""
+    input:
+        f"{FIGURES}/talk.html",
 
 
 for stage in ("instances", "designs", "runs", "inference", "summaries"):

@@ -26,7 +26,7 @@ dependencies:
       - scikit-learn>=1.6
       - scipy>=1.14
       - seaborn>=0.13
-      - snakemake[reports]>=9.10
+      - snakemake[reports]>=9.20
       - snakemake-executor-plugin-slurm>=2.0.3
       - typer>=0.20
       - uvicorn[standard]>=0.32

@@ -9,6 +9,7 @@ rule measure:
         f"{RESULTS}/benchmarks/{{benchmark}}/x{{scale}}.parquet",
     log:
         f"{RESULTS}/logs/benchmarks/{{benchmark}}/x{{scale}}.log",
+    priority: AFTER_THE_TALK
     conda:
         ENVIRONMENT
     resources:

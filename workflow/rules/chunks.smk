@@ -15,6 +15,7 @@ for rule_name, chunked in CHUNKED.items():
             f"{RESULTS}/logs/{chunked['stage']}/{{sweep}}/{{chunk}}.log",
         wildcard_constraints:
             sweep=chunked["sweeps"],
+        priority: chunk_priority
         conda:
             ENVIRONMENT
         resources:

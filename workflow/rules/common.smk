@@ -4,6 +4,7 @@ import math
 import re
 
 from optpolicy.common.resources import locate
+from optpolicy.experiments.contents import OF_THE_TALK, outline
 from optpolicy.pipeline.recipes import file_hash, recipe, stamp
 
 RESULTS, FIGURES = str(Path(CONFIG.results)), str(Path(CONFIG.figures))
@@ -13,6 +14,12 @@ SWEEPS = {name: sweep for section in SECTIONS for name, sweep in section.sweeps(
 INSTANCES = {spec.key: spec for section in SECTIONS for spec in section.instance_specs()}
 TABLES = {}  # the table of each figure that is not drawn from summaries/{figure}.parquet
 CHUNKED = {}  # the rules that run a sweep in chunks, by name: chunks.smk makes them
+TALK = [experiment for experiment in OF_THE_TALK if experiment in CONFIG.sections]
+TALKS_SWEEPS = {name for experiment in TALK for name in CONFIG.sections[experiment].sweeps()}
+GALLERIES = {"index": ("The figures", CONFIG.experiments), "talk": ("The talk's figures", TALK)}
+
+# Priorities. Jobs that take seconds have the default, 0, so the first figures come at once.
+DRAWING, TALKS_CHUNKS, AFTER_THE_TALK = 1, -1, -2
 
 
 wildcard_constraints:
@@ -62,6 +69,15 @@ def instance_recipe(wildcards):
 def chunk_recipe(wildcards):
     sweep = SWEEPS[wildcards.sweep]
     return recipe(sweep.shared, name=wildcards.sweep, cases=sweep.cases, seed=CONFIG.seed)
+
+
+def chunk_priority(wildcards):
+    return TALKS_CHUNKS if wildcards.sweep in TALKS_SWEEPS else AFTER_THE_TALK
+
+
+def gallery_recipe(wildcards):
+    title, experiments = GALLERIES[wildcards.gallery]
+    return recipe({"title": title, "parts": outline(CONFIG, experiments)})
 
 
 def study_recipe(wildcards, section=None):

@@ -17,6 +17,7 @@ rule size_fixed_trials:
         f"{RESULTS}/inference/fixed_trials.parquet",
     log:
         f"{RESULTS}/logs/inference/fixed_trials.log",
+    priority: AFTER_THE_TALK
     conda:
         ENVIRONMENT
     resources:

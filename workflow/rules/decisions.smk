@@ -38,6 +38,7 @@ rule trace_frontier:
         f"{RESULTS}/summaries/frontier/{{study}}.parquet",
     log:
         f"{RESULTS}/logs/summaries/frontier/{{study}}.log",
+    priority: AFTER_THE_TALK
     conda:
         ENVIRONMENT
     resources:

@@ -30,6 +30,7 @@ rule time_solvers:
         f"{RESULTS}/designs/solver_time.parquet",
     log:
         f"{RESULTS}/logs/designs/solver_time.log",
+    priority: AFTER_THE_TALK
     conda:
         ENVIRONMENT
     resources:

@@ -18,6 +18,7 @@ rule draw_figure:
         f"{RESULTS}/logs/figures/{{figure}}.log",
     wildcard_constraints:
         figure="|".join(map(re.escape, CONFIG.makers)),
+    priority: DRAWING
     localrule: True
     conda:
         ENVIRONMENT
@@ -27,3 +28,23 @@ rule draw_figure:
         caption=caption_of,
     script:
         "../scripts/{params.topic}/draw.py"
+
+
+rule show_figures:
+    """One page with the figures under their claims: those selected, or the talk's."""
+    input:
+        shown=lambda w: CONFIG.shown(*GALLERIES[w.gallery][1]),
+        code=code_of("show_figures"),
+    output:
+        f"{FIGURES}/{{gallery}}.html",
+    log:
+        f"{RESULTS}/logs/pages/{{gallery}}.gallery.log",
+    wildcard_constraints:
+        gallery="|".join(GALLERIES),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        recipe=gallery_recipe,
+    script:
+        "../scripts/show_figures.py"

@@ -19,16 +19,20 @@ CHUNKED["run_digits"] = dict(
 
 
 rule summarise_runs:
-    """Mean samples and error rates."""
+    """Mean samples, error rates and regret."""
     input:
-        runs=chunks(f"{RESULTS}/runs/{{sweep}}"),
+        runs=branch(
+            lambda w: w.sweep == "regret",
+            chunks(f"{RESULTS}/runs/samples_against_m"),
+            chunks(f"{RESULTS}/runs/{{sweep}}"),
+        ),
         code=code_of("learners/summarise_runs"),
     output:
         f"{RESULTS}/summaries/{{sweep}}.parquet",
     log:
         f"{RESULTS}/logs/summaries/{{sweep}}.log",
     wildcard_constraints:
-        sweep="samples_against_m|error_rates|digits",
+        sweep="samples_against_m|regret|error_rates|digits",
     localrule: True
     conda:
         ENVIRONMENT

@@ -10,6 +10,7 @@ rule analyse_study:
         f"{RESULTS}/inference/studies/{{study}}.json",
     log:
         f"{RESULTS}/logs/inference/studies/{{study}}.log",
+    priority: AFTER_THE_TALK
     conda:
         ENVIRONMENT
     resources:

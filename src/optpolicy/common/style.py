@@ -1,4 +1,4 @@
-"""One look for every figure, and one colour and marker for each method."""
+"""One look for every figure, and one label, colour and marker for each method."""
 
 import zlib
 from collections.abc import Iterator
@@ -18,23 +18,23 @@ VERBATIM: dict[str, Any] = {"parse_math": False}  # users' dollar signs are not 
 BAR: dict[str, Any] = {"lw": 2.2, "marker": "|", "ms": 8, "mew": 1.6, "solid_capstyle": "butt"}
 
 _METHODS = {
-    "contrast": (BLUE, "o"),
-    "joint": (GREEN, "^"),
-    "two_stage": (ORANGE, "s"),
-    "one_step": (VERMILION, "D"),
-    "known_optimum": (BLACK, "*"),
-    "sample_split": (PURPLE, "v"),
-    "anytime": (SKY, "P"),
-    "robust_mean": (INDIGO, "X"),
-    "tracking": (BLUE, "o"),
-    "elimination": (ORANGE, "s"),
-    "oracle": (GREEN, "^"),
-    "uniform": (GREY, "x"),
-    "exp4": (PURPLE, "v"),
-    "ilovetoconbandits": (SKY, "P"),
-    "posterior": (VERMILION, "D"),
-    "thompson": (INDIGO, "X"),
-    "discretised": (GREEN, "^"),
+    "contrast": ("paired contrasts", BLUE, "o"),
+    "joint": ("joint band", GREEN, "^"),
+    "two_stage": ("two-stage band", ORANGE, "s"),
+    "one_step": ("one-step", VERMILION, "D"),
+    "known_optimum": ("told the optimum", BLACK, "*"),
+    "sample_split": ("sample splitting", PURPLE, "v"),
+    "anytime": ("anytime-valid", SKY, "P"),
+    "robust_mean": ("robust mean", INDIGO, "X"),
+    "tracking": ("design tracking", BLUE, "o"),
+    "elimination": ("elimination", ORANGE, "s"),
+    "oracle": ("oracle-based rounds", GREEN, "^"),
+    "uniform": ("uniform sampling", GREY, "x"),
+    "exp4": ("EXP4", PURPLE, "v"),
+    "ilovetoconbandits": ("ILOVETOCONBANDITS", SKY, "P"),
+    "posterior": ("posterior sampling of rivals", VERMILION, "D"),
+    "thompson": ("Thompson sampling", INDIGO, "X"),
+    "discretised": ("grid of prices, no model", GREEN, "^"),
 }
 
 _RC: dict[Any, Any] = {
@@ -58,9 +58,14 @@ _RC: dict[Any, Any] = {
 
 def method_style(name: str) -> dict[str, Any]:
     """Return the `color` and `marker` of a method. A user's own gets a fixed one from its name."""
-    own = (PALETTE[zlib.crc32(name.encode()) % len(PALETTE)], "h")
-    colour, marker = _METHODS.get(name, own)
+    own = (name, PALETTE[zlib.crc32(name.encode()) % len(PALETTE)], "h")
+    _, colour, marker = _METHODS.get(name, own)
     return {"color": colour, "marker": marker}
+
+
+def method_label(name: str) -> str:
+    """Return a method's name in words. A user's own keeps its name."""
+    return _METHODS[name][0] if name in _METHODS else name
 
 
 @contextmanager

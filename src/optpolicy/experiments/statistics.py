@@ -1,12 +1,15 @@
 """Monte Carlo error of the numbers that summaries report."""
 
 import pandas as pd
-from scipy.stats import binomtest
+from scipy.special import betaincinv
 
 
 def binomial_interval(successes: int, trials: int) -> tuple[float, float]:
     """Return the 95% Clopper-Pearson interval for a proportion."""
-    return binomtest(successes, trials).proportion_ci(method="exact")
+    failures = trials - successes
+    low = betaincinv(successes, failures + 1, 0.025) if successes else 0
+    high = betaincinv(successes + 1, failures, 0.975) if failures else 1
+    return float(low), float(high)
 
 
 def with_limits(table: pd.DataFrame, rate: str) -> pd.DataFrame:

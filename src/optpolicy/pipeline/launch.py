@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,20 @@ def begin(config: Config) -> None:
     for top in (config.results, config.figures):
         for folder in Path(top).glob("**/"):
             remove_partial_files(folder)
+
+
+def closing_message(config: Config, outputs: Iterable[str]) -> str:
+    """Return where a run that has these outputs left its work, and which page to open."""
+    folder = Path(config.figures)
+    shown = [path for path in map(Path, outputs) if path.is_relative_to(folder)]
+    if not shown:
+        return f"Done. The pipeline's tables and logs are in {Path(config.results).resolve()}."
+    count = sum(path.suffix == ".png" for path in shown)
+    figures = "The figure is" if count == 1 else f"The {count} figures are"
+    lines = [f"Done. {figures} in {folder.resolve()}, as PNG and PDF, with tables as CSV."]
+    for page in (path for path in shown if path.suffix == ".html" and path.parent == folder):
+        lines.append(f"To see them under the claims that they test, open {page.resolve().as_uri()}")
+    return "\n".join(lines)
 
 
 @contextmanager

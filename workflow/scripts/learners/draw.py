@@ -5,6 +5,7 @@ from optpolicy.pipeline.drawing import draw
 from optpolicy.pipeline.job import started
 
 PLOTS = {
+    "regret": plots.regret,
     "samples_against_m": plots.against_size,
     "samples_over_yardstick": plots.over_yardstick,
     "samples_against_delta": plots.against_delta,

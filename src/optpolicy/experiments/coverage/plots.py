@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from optpolicy.common.style import BLACK, GREY, method_style, panels
+from optpolicy.common.style import BLACK, GREY, method_label, method_style, panels
 
 METHODS = (
     "contrast",
@@ -34,6 +34,14 @@ _TITLES = {
     "wrong_model": "Wrong outcome model",
     "few_buyers": "Revenue from 1% buyers",
     "uneven_costs": "Log-normal, one arm thrice the other",
+    "narrow_winner": "One arm is slightly better",
+    "rare_under_the_rule": "A harm that is rare under the rule",
+    "many_sites": "Many sites that confound",
+    "censored": "Censored survival times",
+    "adjusted": "Covariates that only adjust",
+    "propensity_model": "The user's own propensity model",
+    "factorial": "Factorial design",
+    "learned_score": "Rules on a learned score",
     "gaps": "Missing subsidiary outcomes",
     "dropout": "Dropout after a side effect",
     "rare_harm_missing": "1% harm, 60% missing",
@@ -94,7 +102,7 @@ _TALK: dict = {"marker": "o", "ms": 9, "mfc": "none", "mec": BLACK, "mew": 0.6, 
 
 def label(method: str) -> str:
     """Return a method's name on an axis."""
-    return "primary value" if method == "primary" else method
+    return "best primary value" if method == "primary" else method_label(method)
 
 
 def _style(method: str) -> dict:

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from optpolicy.common.style import BLACK, GREY, method_style, panels
+from optpolicy.common.style import BLACK, GREY, method_label, method_style, panels
 from optpolicy.experiments.coverage.plots import METHODS, error_bars, title
 
 
@@ -44,7 +44,7 @@ def _sweep(covers: Axes, widths: Axes, table: pd.DataFrame, along: str) -> None:
         style = {**method_style(method), "lw": 1, "ms": 3.5, "zorder": 20 - place}
         dodged = own[along] * 1.025 ** (place - len(METHODS) // 2)
         covers.errorbar(dodged, own.coverage, error_bars(own), elinewidth=0.5, **style)
-        widths.plot(own[along], own.width, label=method, **style)
+        widths.plot(own[along], own.width, label=method_label(method), **style)
     covers.axhline(table.nominal.iloc[0], color=GREY, linestyle="--", linewidth=1)
     widths.set(xscale="log", yscale="log")
     widths.tick_params(axis="x", which="minor", bottom=False)

@@ -6,6 +6,7 @@ from matplotlib.ticker import EngFormatter
 
 from optpolicy.common.style import BLUE, GREY, panels
 
+_CLASSES = {"stump": "one question", "tree": "trees of two questions"}
 _STYLES = {
     "nominees": ("live", BLUE, "o"),
     "fixed trial": ("fixed trial", GREY, "D"),
@@ -17,13 +18,14 @@ def plot(table: pd.DataFrame) -> Figure:
     epsilons = sorted(table.epsilon.unique(), reverse=True)
     figure, axes = panels(1, len(epsilons), squeeze=False)
     table = table.assign(place=pd.factorize(table.policies)[0])
+    classes = table.policies.replace(_CLASSES).unique()
     for axis, epsilon in zip(axes[0], epsilons, strict=True):
         for shift, (method, (label, colour, marker)) in enumerate(_STYLES.items()):
             own = table[(table.epsilon == epsilon) & (table.method == method)]
             bars = [own["median"] - own.low, own.high - own["median"]]
             style = {"color": colour, "marker": marker, "linestyle": "", "capsize": 3}
             axis.errorbar(own.place + (shift - 0.5) / 5, own["median"], bars, label=label, **style)
-        axis.set_xticks(table.place.unique(), table.policies.unique(), parse_math=False)
+        axis.set_xticks(table.place.unique(), classes, parse_math=False)
         axis.set(title=f"ε = {epsilon:g}", xlabel="Class of rules", ylim=(0, None))
         axis.set_xlim(-0.5, table.place.max() + 0.5)
         axis.yaxis.set_major_formatter(EngFormatter(sep=""))

@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from optpolicy.common.style import BLACK, method_style, panels
+from optpolicy.common.style import BLACK, method_label, method_style, panels
+from optpolicy.experiments.labels import instance_label
 
 _REFERENCES = {
     "minimax": ("minimax sample size", "-."),
-    "yardstick": ("N₀ = 2σ²ρ log(|Π|/δ)", "-"),
+    "yardstick": ("yardstick N₀ = 2σ²ρ log(|Π|/δ)", "-"),
     "regret_bound": ("bound for regret minimisers", (0, (6, 2, 1, 2, 1, 2))),
     "sharp_bound": ("lower bound 2σ²ρ kl(δ, 1 − δ)", "--"),
     "lower_bound": ("lower bound σ²ρ log(1/(2.4δ))", ":"),
@@ -27,9 +28,26 @@ def against_size(table: pd.DataFrame) -> Figure:
         "" if np.isnan(slope) else f": slope {slope:.2f} ± {2 * error:.2f}"
         for slope, error in zip(table.slope, table.slope_error, strict=True)
     ]
-    _curves(axis, table.assign(label=table.algorithm + fitted), "size")
+    _curves(axis, table.assign(label=table.algorithm.map(method_label) + fitted), "size")
     _ticks(axis, table["size"], "Number of contexts and of policies, m")
     figure.legend(loc="outside right center")
+    return figure
+
+
+def regret(table: pd.DataFrame) -> Figure:
+    """Draw regret as it accumulates, and that of equally many samples against samples to stop."""
+    figure, (paths, clash) = panels(1, 2, height=3.8)
+    common = table.groupby("algorithm").samples.max().min()
+    for name, own in table[table.samples >= common / 30].groupby("algorithm", sort=False):
+        style, at = method_style(name), own[own.samples == common]
+        paths.plot(own.samples, own.regret, markevery=[-1], label=method_label(name), **style)
+        clash.errorbar(at.regret, at.stop, 2 * at.stop_error, 2 * at.regret_error, **style)
+    paths.axvline(common, color=BLACK, linestyle=":", linewidth=1)
+    paths.set(xscale="log", yscale="log", xlabel="Samples", ylabel="Cumulative regret")
+    clash.set(xlim=(0, None), yscale="log", ylabel="Mean samples to stop")
+    clash.set_xlabel(f"Regret in the first {common:,.0f} samples")
+    figure.suptitle(f"The hard instance with m = {table['size'].iloc[0]}", size=9.5)
+    figure.legend(loc="outside lower center", ncols=3)
     return figure
 
 
@@ -61,19 +79,21 @@ def over_yardstick(table: pd.DataFrame) -> Figure:
     table = table.assign(place=places, **{key: table[key] / table.yardstick for key in scaled})
     learners = table.groupby("algorithm", sort=False)
     for shift, (name, own) in zip(_shifts(len(learners), 0.6), learners, strict=True):
-        _means(axis, own.place + shift, own, label=name, linestyle="", **method_style(name))
+        style = {"label": method_label(name), "linestyle": "", **method_style(name)}
+        _means(axis, own.place + shift, own, **style)
     cases = table.drop_duplicates("instance")
     for column in ("minimax", "sharp_bound"):
         label, line = _REFERENCES[column]
         ends = cases.place - 0.42, cases.place + 0.42
         axis.hlines(cases[column], *ends, BLACK, line, label=label, linewidth=1)
     axis.axhline(1, color=BLACK, linewidth=0.6)
-    axis.set_xticks(range(len(names)), names, rotation=25, ha="right", parse_math=False)
+    labels = map(instance_label, names)
+    axis.set_xticks(range(len(names)), labels, rotation=25, ha="right", parse_math=False)
     axis.set_xticks(np.arange(len(names) - 1) + 0.5, minor=True)
     axis.tick_params(axis="x", which="minor", length=0)
     axis.grid(False, axis="x")
     axis.grid(True, axis="x", which="minor")
-    axis.set(yscale="log", xlabel="Instance", ylabel="Mean samples over N₀")
+    axis.set(yscale="log", xlabel="Instance", ylabel="Mean samples over the yardstick N₀")
     figure.legend(loc="outside upper center", ncols=4)
     return figure
 
@@ -88,9 +108,9 @@ def error_rates(table: pd.DataFrame) -> Figure:
         learners = rows.sort_values("delta", kind="stable").groupby("algorithm", sort=False)
         for shift, (name, own) in zip(_shifts(len(learners), top / 25), learners, strict=True):
             bars = [own.rate - own.low, own.high - own.rate]
-            style = {"label": name, "elinewidth": 0.7, "linewidth": 0.9, **method_style(name)}
-            axis.errorbar(own.delta + shift, own.rate, bars, **style)
-        axis.set_title(instance, parse_math=False)
+            style = {"elinewidth": 0.7, "linewidth": 0.9, **method_style(name)}
+            axis.errorbar(own.delta + shift, own.rate, bars, label=method_label(name), **style)
+        axis.set_title(instance_label(instance), parse_math=False)
         axis.set_xlabel("Accepted chance of error, δ")
     axes[0, 0].set_ylabel("Share of runs in error")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
@@ -101,7 +121,7 @@ def digits(table: pd.DataFrame) -> Figure:
     """Draw samples against ε, beside the worst gap that a run left."""
     figure, (left, right) = panels(1, 2, height=3.4)
     void = np.where(table.guaranteed, "", " (no guarantee)")
-    _curves(left, table.assign(label=table.algorithm + void), "epsilon")
+    _curves(left, table.assign(label=table.algorithm.map(method_label) + void), "epsilon")
     table = table.sort_values("epsilon", kind="stable")
     for name, own in table.groupby("algorithm", sort=False):
         right.plot(own.epsilon, own.worst_gap, **method_style(name))
@@ -113,7 +133,7 @@ def digits(table: pd.DataFrame) -> Figure:
     for axis in (left, right):
         _ticks(axis, table.epsilon, _EPSILON)
         axis.invert_xaxis()
-    figure.legend(loc="outside lower center", ncols=5)
+    figure.legend(loc="outside lower center", ncols=3)
     return figure
 
 
@@ -121,7 +141,7 @@ def _curves(axis: Axes, table: pd.DataFrame, along: str) -> None:
     """Draw each learner's mean samples, and whichever references the table holds."""
     table = table.sort_values(along, kind="stable")
     for name, own in table.groupby("algorithm", sort=False):
-        label = own.label.iloc[0] if "label" in own else name
+        label = own.label.iloc[0] if "label" in own else method_label(name)
         _means(axis, own[along], own, label=label, **method_style(name))
     cases = table.drop_duplicates(along)
     for column, (label, line) in _REFERENCES.items():

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from optpolicy.bandits.learners.registry import LEARNERS
 from optpolicy.bandits.loop import MAX_BUDGET
+from optpolicy.experiments.labels import instance_label
 from optpolicy.pipeline.instances import InstanceSpec
 from optpolicy.pipeline.sections import Section, Sweep, grid, known
 from optpolicy.policies.registry import POLICY_CLASSES
@@ -72,9 +73,13 @@ class SamplesAgainstSize(_Runs):
 
     def captions(self) -> dict[str, str]:
         return {
+            "regret": "Regret is the reward lost against the best policy. Left: its mean, up to "
+            "the last size that every run of a learner reached. Right: that of equally many "
+            "samples (the dotted line), against the samples needed to name the best policy, which "
+            "a run at its budget understates. Bars are two standard errors.",
             "samples_against_m": f"Mean samples on the hard instance at δ = {self.delta:g} and "
             "ε = 0, with the lower bound for any learner and that for regret minimisers, taking "
-            f"α = |A| log|Π|. Slopes are fitted to the larger half of the sizes.{_BARS}"
+            f"α = |A| log|Π|. Slopes are fitted to the larger half of the sizes.{_BARS}",
         }
 
 
@@ -93,7 +98,7 @@ class SamplesOverYardstick(_Runs):
             "samples_over_yardstick": "Mean samples over N₀ = 2σ²ρ log(|Π|/δ) at δ = "
             f"{self.delta:g} and ε = {self.epsilon:g}, with σ = ½ for Bernoulli rewards. The lower "
             "bound holds for Gaussian noise and ε = 0. The minimax size is told the least gap. "
-            f"Neither it nor the learner oracle uses the features of a linear instance.{_BARS}"
+            f"Neither it nor the oracle-based learner uses a linear instance's features.{_BARS}"
         }
 
 
@@ -112,7 +117,7 @@ class SamplesAgainstGoal(_Runs):
         }
 
     def captions(self) -> dict[str, str]:
-        start = f"Mean samples on {self.instance.label} against"
+        start = f"Mean samples on the instance “{instance_label(self.instance.label)}” against"
         return {
             "samples_against_delta": f"{start} δ, at ε = 0.{_BARS}",
             "samples_against_epsilon": f"{start} ε, at δ = {self.delta:g}.{_BARS}",

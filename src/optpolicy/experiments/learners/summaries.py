@@ -18,6 +18,7 @@ from optpolicy.bandits.hardness import (
 from optpolicy.bandits.instances import Instance
 from optpolicy.bandits.simulate import listed_problem
 from optpolicy.bandits.stopping.minimax import minimax_samples
+from optpolicy.experiments.learners.runs import CHECKPOINTS
 from optpolicy.experiments.statistics import binomial_interval
 
 _CASE = ["instance", "delta", "epsilon"]
@@ -58,6 +59,18 @@ def _slope(table: pd.DataFrame) -> dict[str, float]:
     weights = (centred / (centred**2).sum()).to_numpy()
     error = np.linalg.norm(weights * table.error / table["mean"])
     return {"slope": weights @ np.log(table["mean"]), "slope_error": float(error)}
+
+
+def regret(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return mean regret on the largest instance, at the checkpoints that no run fell short of."""
+    tables, size = [], runs["size"].max()
+    for name, own in runs[runs["size"] == size].groupby("algorithm", sort=False):
+        paths = pd.DataFrame(own.regret.tolist()).dropna(axis=1)
+        columns = {"samples": CHECKPOINTS[paths.columns], "regret": paths.mean()}
+        columns |= {"regret_error": paths.sem(), "censored": (~own.stopped).sum()}
+        columns |= {"stop": own.samples.mean(), "stop_error": own.samples.sem()}
+        tables.append(pd.DataFrame({"algorithm": name, "size": size, **columns}))
+    return pd.concat(tables, ignore_index=True)
 
 
 def beside_bounds(

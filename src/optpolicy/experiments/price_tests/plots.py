@@ -8,6 +8,15 @@ from matplotlib.ticker import EngFormatter, NullFormatter, NullLocator, PercentF
 
 from optpolicy.common.style import BLACK, BLUE, GREEN, GREY, VERMILION, panels
 
+_METHODS = {
+    "shape": "our default test",
+    "unguarded": "no extra prices",
+    "monotone": "whole range certified",
+    "equal_split": "equal split",
+    "discretised": "grid of prices",
+    "posterior": "cubic model",
+}
+
 
 def costs(table: pd.DataFrame) -> Figure:
     """Draw a panel for each curve, with a row for each method."""
@@ -26,7 +35,7 @@ def costs(table: pd.DataFrame) -> Figure:
             )
             beside = {"transform": axis.get_yaxis_transform(), "va": "center", "color": colour}
             axis.text(1.01, place, f"{row.wrong} of {row.runs} wrong", fontsize=8, **beside)
-        axis.set_yticks(range(len(own)), own.method)
+        axis.set_yticks(range(len(own)), own.method.map(_METHODS))
         axis.set(xscale="log", ylim=(len(own) - 0.4, -0.6))
         axis.set_title(str(curve), loc="left")
     for axis in axes[-1]:

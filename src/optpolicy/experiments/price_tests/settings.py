@@ -45,8 +45,8 @@ class PriceTests(_Goal):
             "runs that lost more than ε against the best cent of the range. A cross marks a "
             "method that did so in more than a share δ of its runs, and an arrow a mean that the "
             "budget cut short. The dotted line is the lower bound for the default ladder.",
-            "price_postings": "The share of the customers of `shape` at each price (bars), under "
-            "the true profit (line). The shaded prices are within ε of the best.",
+            "price_postings": "The share of the default test's customers at each price (bars), "
+            "under the true profit (line). The shaded prices are within ε of the best.",
         }
 
 

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from optpolicy.common.style import BLACK, GREY, method_style, panels
+from optpolicy.common.style import BLACK, GREY, method_label, method_style, panels
+from optpolicy.experiments.labels import instance_label
 
 _EPSILON = "Accepted loss of revenue, ε"
 _COLUMNS = 3
@@ -19,11 +20,12 @@ def allocation(table: pd.DataFrame) -> Figure:
     """Draw a histogram of prices over the revenue curve, for the optimum and each learner."""
     groups = list(table.groupby("algorithm", sort=False))
     rows = -(-len(groups) // _COLUMNS)
-    figure, axes = panels(rows, _COLUMNS, height=0.4 + 1.9 * rows, sharex=True, squeeze=False)
+    figure, axes = panels(rows, _COLUMNS, height=0.4 + 2.0 * rows, sharex=True, squeeze=False)
     for place, (axis, (name, own)) in enumerate(zip(axes.flat, groups, strict=False)):
         colour = method_style(name)["color"] if place else BLACK
         axis.bar(own.price, own.share, 0.9 * np.diff(own.price).min(), color=colour)
-        axis.set_title(f"{name}: {own.cost_over_rho.iloc[0]:,.2f} × ρ", parse_math=False)
+        cost = f"costs {own.cost_over_rho.iloc[0]:,.2f} × ρ"
+        axis.set_title(f"{method_label(name)}\n{cost}", parse_math=False)
         axis.set_ylim(0, 1.05 * table.share.max())
         axis.tick_params(labelleft=place % _COLUMNS == 0)
         curve = axis.twinx()
@@ -49,8 +51,8 @@ def accuracy(table: pd.DataFrame) -> Figure:
     _samples(axis, table, "epsilon")
     bounds = table.drop_duplicates("epsilon").sort_values("epsilon")
     for column, line, label in [
-        ("talk_formula", ":", "σ²ρ(ε) log(1/(2.4δ))"),
-        ("asymptotic_bound", "--", "T*(ε) log(1/δ)"),
+        ("talk_formula", ":", "the talk's σ²ρ(ε) log(1/(2.4δ))"),
+        ("asymptotic_bound", "--", "lower bound as δ → 0"),
     ]:
         axis.plot(bounds.epsilon, bounds[column], line, color=BLACK, linewidth=1, label=label)
     axis.set_xlabel(_EPSILON)
@@ -103,7 +105,7 @@ def misfit(table: pd.DataFrame) -> Figure:
         losses.plot(epsilons, epsilons, **reference)
         errors.set_ylabel("Share of runs in error")
         losses.set(yscale="log", ylabel="Mean revenue lost")
-        losses.set_title(name, parse_math=False)
+        losses.set_title(instance_label(name), parse_math=False)
         _samples(samples, rows, "epsilon")
     axes[-1, 1].set_xlabel(_EPSILON)
     return _with_legend(figure, axes[0, 0])
@@ -111,7 +113,8 @@ def misfit(table: pd.DataFrame) -> Figure:
 
 def _learners(table: pd.DataFrame, along: str) -> Iterator[tuple[pd.DataFrame, dict[str, Any]]]:
     for place, (name, own) in enumerate(table.groupby("algorithm", sort=False)):
-        yield own.sort_values(along), {**method_style(name), "label": name, "zorder": 20 - place}
+        style = {**method_style(name), "label": method_label(name), "zorder": 20 - place}
+        yield own.sort_values(along), style
 
 
 def _samples(axis: Axes, table: pd.DataFrame, along: str) -> None:
@@ -130,5 +133,5 @@ def _samples(axis: Axes, table: pd.DataFrame, along: str) -> None:
 
 
 def _with_legend(figure: Figure, axis: Axes) -> Figure:
-    figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=5)
+    figure.legend(*axis.get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure

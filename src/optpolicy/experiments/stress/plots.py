@@ -7,16 +7,16 @@ import pandas as pd
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from optpolicy.common.style import panels
+from optpolicy.common.style import method_label, panels
 from optpolicy.experiments.coverage.plots import title
 
 _SHORT = "#F6CDB0"
 _GROUPS = {
     "Subsidiary, best rule": {
-        "contrast": "contrast",
-        "joint": "joint",
-        "two_stage": "two_stage",
-        "one_step_shown": "one_step, if shown",
+        "contrast": method_label("contrast"),
+        "joint": method_label("joint"),
+        "two_stage": method_label("two_stage"),
+        "one_step_shown": "one-step, if shown",
     },
     "Primary, best rule": {"primary": "level", "gain": "gain"},
     "Fitted rule": {"fitted_gain": "gain", "regret": "regret", "fitted_rule": "subsidiary"},
@@ -55,7 +55,7 @@ def stress(table: pd.DataFrame) -> Figure:
     axis.vlines(edges[1:], -0.5, len(rows) - 0.5, "#AAAAAA", lw=0.6)
     above = axis.secondary_xaxis("top")
     above.set_xticks((edges[:-1] + edges[1:]) / 2, [fill(name, 12) for name in _GROUPS], size=8.5)
-    above.tick_params(length=0, pad=82)
+    above.tick_params(length=0, pad=86)
     axis.tick_params(length=0, labeltop=True, labelbottom=False)
     for each in (axis, above):
         each.spines[:].set_visible(False)

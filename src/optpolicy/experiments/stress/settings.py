@@ -39,8 +39,9 @@ class Stress(Repeated):
     def captions(self) -> dict[str, str]:
         return {
             "stress": "Coverage under strain. Shaded cells fall short of the nominal level by more "
-            "than Monte Carlo error. The advice and one_step count only the trials that show "
-            "them. The last two columns are the shares of trials that drew a warning or a refusal."
+            "than Monte Carlo error. The advice and the one-step interval count only the trials "
+            "that show them. The last two columns are the shares of trials that drew a warning "
+            "or a refusal."
         }
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from optpolicy.common.style import BLACK, GREY, method_style, panels
+from optpolicy.common.style import BLACK, GREY, method_label, method_style, panels
 from optpolicy.experiments.coverage.plots import title
 
 _KEEPERS = ("two_stage", "contrast")
@@ -32,7 +32,7 @@ def curves(table: pd.DataFrame) -> Figure:
 
 def stages(table: pd.DataFrame) -> Figure:
     """Draw the first stage, the second stage, and the intervals that result."""
-    figure, (first, second, result) = panels(1, 3, height=3.5, width_ratios=[3, 3, 1.1])
+    figure, (first, second, result) = panels(1, 3, height=3.9, width_ratios=[3, 3, 1.1])
     for axis, outcome in ((first, "primary"), (second, "subsidiary")):
         _band(axis, table, outcome)
     bar = (table.primary_estimate - table.primary_margin).max()
@@ -46,14 +46,16 @@ def stages(table: pd.DataFrame) -> Figure:
         result.plot([x, x], ends, color=method_style(method)["color"], marker="_", ms=8, lw=2)
     target = table.subsidiary[table.optimal]
     result.axhspan(target.min(), target.max(), facecolor="#DDDDDD", edgecolor=GREY, label="target")
-    result.set_xticks(range(len(methods)), methods, rotation=45, ha="right", size=8)
+    result.set_xticks(
+        range(len(methods)), map(method_label, methods), rotation=45, ha="right", size=8
+    )
     result.set(xlim=(-0.6, len(methods) - 0.4), title="Intervals")
     result.tick_params(labelleft=False)
     result.grid(False, axis="x")
     figure.legend(
         handles=first.get_legend_handles_labels()[0] + result.get_legend_handles_labels()[0],
         loc="outside lower center",
-        ncols=4,
+        ncols=3,
     )
     return figure
 
@@ -68,7 +70,8 @@ def region(table: pd.DataFrame) -> Figure:
         axis.plot(edge.t, edge[column], color=GREY, label="their simulated edge")
         for method in ("two_stage", "joint"):
             own = table[table.point == method]
-            axis.plot(own.t, own[column], ls="", ms=7, label=method, **method_style(method))
+            style = {"label": method_label(method), **method_style(method)}
+            axis.plot(own.t, own[column], ls="", ms=7, **style)
         axis.set_xlabel("First-stage critical value t")
     pairs.set(ylabel="Second-stage critical value u", ylim=(None, top))
     widths.set_ylabel("Width of the interval")
@@ -80,8 +83,9 @@ def _band(axis: Axes, table: pd.DataFrame, outcome: str) -> None:
     estimate, margin = table[f"{outcome}_estimate"], table[f"{outcome}_margin"]
     band = table.threshold, estimate - margin, estimate + margin
     axis.plot(table.threshold, table[outcome], color=BLACK, linewidth=0.9, label="truth")
-    axis.fill_between(*band, color="#BBBBBB", linewidth=0, label="band of two_stage")
+    axis.fill_between(*band, color="#BBBBBB", linewidth=0, label="band for all thresholds")
     for method in _KEEPERS:
         colour, kept = method_style(method)["color"], table[f"kept_{method}"]
-        axis.fill_between(*band, where=kept, color=colour, linewidth=0, label=f"kept by {method}")
+        label = f"kept by {method_label(method)}"
+        axis.fill_between(*band, where=kept, color=colour, linewidth=0, label=label)
     axis.set_xlabel("Threshold")

@@ -30,7 +30,7 @@ class Stages(Analysed):
             "be told from the best; the second spans the subsidiary intervals of those kept.",
             "joint_region": "The pairs of critical values (t, u) whose joint event is likely "
             "enough for every policy, on one simulated trial, and the interval's width along their "
-            "edge. The pair of two_stage rests on its own union bound, and may lie just outside.",
+            "edge. The two-stage pair rests on its own union bound, and may lie just outside.",
         }
 
 

@@ -20,6 +20,7 @@ from optpolicy.common.style import (
     PALETTE,
     VERBATIM,
     VERMILION,
+    method_label,
     method_style,
     panels,
 )
@@ -180,7 +181,7 @@ def _label(row: Mapping[Any, Any]) -> str:
         return row["policy"]
     if row["policy"] != "best":
         return f"{row['policy']} rule"
-    method = f", {row['method']}" * (row["role"] != "primary")
+    method = f", {method_label(row['method'])}" * (row["role"] != "primary")
     return f"best {row['best_of']}{method}" + " (do not use)" * (not row["trusted"])
 
 
