@@ -1,6 +1,10 @@
-"""The compiled loops. None of them ever holds an array of all policies by all draws."""
+"""The compiled loops. None of them ever holds an array of all policies by all draws.
+
+They call little of NumPy, as one function such as `sort` adds seconds to the compilation.
+"""
 
 from collections.abc import Callable
+from math import sqrt
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,7 +26,6 @@ def _compiled(loop: Loop) -> Loop:
         return njit(**options)(loop)
 
 
-@_compiled
 def factor_cells(
     values: FloatArray, starts: IntArray, tolerance: float
 ) -> tuple[FloatArray, IntArray]:
@@ -30,28 +33,44 @@ def factor_cells(
 
     Return the rows of the runs' Cholesky factors, and the run that each came from.
     """
-    width, count = values.shape[1], 0
+    width = values.shape[1]
     room = np.minimum(np.diff(starts), width).sum()
     factors, cells = np.zeros((room, width)), np.empty(room, np.int64)
-    moments = np.empty((width, width))
+    count = _factor(values, starts, tolerance, np.empty((width, width)), factors, cells)
+    return factors[:count], cells[:count]
+
+
+@_compiled
+def _factor(
+    values: FloatArray,
+    starts: IntArray,
+    tolerance: float,
+    moments: FloatArray,
+    factors: FloatArray,
+    cells: IntArray,
+) -> int:
+    width, count = values.shape[1], 0
     for cell in range(len(starts) - 1):
-        moments[:] = 0.0
-        for row in range(starts[cell], starts[cell + 1]):
-            for j in range(width):
-                for k in range(j, width):
-                    moments[j, k] += values[row, j] * values[row, k]
-        negligible, last = tolerance * np.trace(moments), count + starts[cell + 1]
+        trace = 0.0
+        for j in range(width):
+            for k in range(j, width):
+                total = 0.0
+                for row in range(starts[cell], starts[cell + 1]):
+                    total += values[row, j] * values[row, k]
+                moments[j, k] = total
+            trace += moments[j, j]
+        negligible, last = tolerance * trace, count + starts[cell + 1]
         for pivot in range(width):
             if moments[pivot, pivot] <= negligible or count + starts[cell] == last:
                 continue
             for k in range(pivot, width):
-                factors[count, k] = moments[pivot, k] / np.sqrt(moments[pivot, pivot])
+                factors[count, k] = moments[pivot, k] / sqrt(moments[pivot, pivot])
             for j in range(pivot + 1, width):
                 for k in range(j, width):
                     moments[j, k] -= factors[count, j] * factors[count, k]
             cells[count] = cell
             count += 1
-    return factors[:count], cells[:count]
+    return count
 
 
 @_compiled
@@ -100,7 +119,8 @@ def largest(pieces: Draws, pairs: IntArray, weights: Draws, origin: Draws) -> Dr
     while i <= last:
         if pairs[i, 0] != shared:
             shared = pairs[i, 0]
-            np.subtract(pieces[shared], origin, base)
+            for draw in range(len(base)):
+                base[draw] = pieces[shared, draw] - origin[draw]
         j = i + (i < last and pairs[i + 1, 0] == shared)
         k = j + (j < last and pairs[j + 1, 0] == shared)
         m = k + (k < last and pairs[k + 1, 0] == shared)
@@ -155,7 +175,8 @@ def shortfalls(pieces: Draws, pairs: IntArray, gaps: Draws, top: Draws) -> IntAr
     for policy in range(len(pairs)):
         if pairs[policy, 0] != shared:
             shared = pairs[policy, 0]
-            np.subtract(top, pieces[shared], room)
+            for draw in range(len(top)):
+                room[draw] = top[draw] - pieces[shared, draw]
         second, gap = pieces[pairs[policy, 1]], gaps[policy]
         count = zero = np.float32(0)  # a count of the draws' own width vectorises best
         for draw in range(len(top)):
@@ -206,7 +227,9 @@ def raise_edge(
     worst, errors = np.empty_like(supremum), np.empty_like(supremum)
     flags, doubtful = np.empty(len(supremum), np.uint32), np.empty(len(supremum), np.uint32)
     for policy in range(len(pairs)):
-        least_t, least_u, count = t.min(), u.min(), np.uint64(0)
+        least_t, least_u, count = t[0], u[0], np.uint64(0)
+        for i in range(len(t)):
+            least_t, least_u = min(least_t, t[i]), min(least_u, u[i])
         a, b, v = first[pairs[policy, 0]], first[pairs[policy, 1]], weights[policy, 0]
         c, d, w = second[pairs[policy, 0]], second[pairs[policy, 1]], weights[policy, 1]
         for draw in range(len(supremum)):
@@ -220,10 +243,23 @@ def raise_edge(
             worst[place], errors[place] = worst[doubtful[place]], errors[doubtful[place]]
         for _sign in range(2):
             for i in range(len(t)):
-                failures = 0
-                for draw in range(count):
-                    failures += (worst[draw] > t[i]) | (errors[draw] > u[i])
-                if failures > allowed and u[i] < np.inf:
-                    ranked = np.where(worst[:count] > t[i], np.inf, errors[:count])
-                    u[i] = np.sort(ranked)[-1 - allowed]
-            errors[:count] *= -1
+                u[i] = _least_passing(worst[:count], errors[:count], t[i], u[i], allowed)
+            for place in range(count):
+                errors[place] = -errors[place]
+
+
+@_compiled
+def _least_passing(worst: Draws, errors: Draws, t: float, u: float, allowed: int) -> float:
+    """Return the least value, from `u` up, at which at most `allowed` draws fail."""
+    while u < np.inf:
+        failures = 0
+        for draw in range(len(worst)):
+            failures += (worst[draw] > t) | (errors[draw] > u)
+        if failures <= allowed:
+            break
+        above = np.float32(np.inf)
+        for draw in range(len(worst)):
+            if worst[draw] <= t and u < errors[draw] < above:
+                above = errors[draw]
+        u = above
+    return u
