@@ -72,18 +72,20 @@ class Ladder:
 
         Only a `safe` policy is recommended, and it is held against the arms that are `rivals`.
         """
-        shift, arms = np.zeros(len(safe)) if shift is None else shift, np.flatnonzero(rivals)
+        shift = np.zeros(len(safe)) if shift is None else shift
+        arms = rivals.nonzero()[0].tolist()
         if not safe.any():
             return Rung("caps_unmet")
-        if not len(arms):
+        if not arms:
             return Rung("within_caps", self.best(safe, shift))
-        lowers = self.arms[np.ix_(arms, arms)] + shift[arms] - shift[arms, None]
-        unbeaten = tuple(arms[~(lowers > 0).any(axis=1)].tolist())
+        moved = shift[: len(rivals)]
+        beaten_arms = (self.arms + moved - moved[:, None] > 0) @ rivals
+        unbeaten = tuple(arm for arm in arms if not beaten_arms[arm])
         better = np.array([self.rules[arm] + shift > shift[arm] for arm in unbeaten]) & safe
         better[:, : len(self.arms)] = False
         if (winners := better.all(axis=0)).any():
             return Rung("personalised", self.best(winners, shift))
-        if len(unbeaten) == 1 and safe[unbeaten[0]] and arms.tolist() != [self.usual]:
+        if len(unbeaten) == 1 and safe[unbeaten[0]] and arms != [self.usual]:
             return Rung("best_arm", unbeaten[0], unbeaten)
         for arm, beaten in zip(unbeaten, better.any(axis=1), strict=True):
             if arm == self.usual and safe[arm] and not beaten:

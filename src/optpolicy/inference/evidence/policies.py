@@ -54,7 +54,7 @@ class Policies(ABC):
         level = rewards.mean()
         rewards = rewards - level
         means, squares, cubes = self._moments(rewards)
-        squares[squares < _NO_VARIANCE * np.sum(rewards**2) / rewards.shape[1]] = 0
+        squares[squares < _NO_VARIANCE * np.square(rewards).sum() / rewards.shape[1]] = 0
         lengths = np.sqrt(squares)
         skewness = np.divide(cubes, squares * lengths, out=np.zeros_like(cubes), where=squares > 0)
         errors = lengths * (self.student.inflation / len(rewards))
@@ -146,16 +146,18 @@ class OnePolicy(Policies):
     def __init__(self, scores: Scores, picks: IntArray | int) -> None:
         super().__init__(scores)
         self.picks = np.broadcast_to(picks, scores.rows)
+        self._places = self.picks.astype(np.intp) * scores.rows + np.arange(scores.rows)
+        self._shares = np.bincount(self.picks, scores.weights, scores.arms) / scores.rows
 
     def chosen(self, rewards: FloatArray) -> FloatArray:
         """Return each row's reward from the arm that it is given."""
-        return np.take_along_axis(rewards, self.picks[:, None], axis=1)[:, 0]
+        return rewards.ravel("F").take(self._places)
 
     def means(self, rewards: FloatArray) -> FloatArray:
         return self.chosen(rewards).mean(keepdims=True)
 
     def _mixed(self, by_arm: FloatArray) -> FloatArray:
-        return self.scores.weighted(by_arm[self.picks]).mean(keepdims=True)
+        return (self._shares * by_arm).sum(keepdims=True, where=self._shares > 0)
 
     def _moments(self, rewards: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         values = self.chosen(rewards)

@@ -79,10 +79,11 @@ class Scores:
 
     def rewards(self, outcome: int, against: IntArray | int | None = None) -> FloatArray:
         """Return one outcome's scores [rows, arms], less those of one arm or of each row's."""
-        rewards = self.values[:, :, outcome]
+        rewards = np.asfortranarray(self.values[:, :, outcome])  # long columns are quick to sum
         if against is None:
             return rewards
-        return rewards - rewards[np.arange(self.rows), against][:, None]
+        rows = slice(None) if isinstance(against, int) else np.arange(self.rows)
+        return rewards - rewards[rows, against][:, None]
 
     def weighted(self, values: FloatArray) -> FloatArray:
         """Return values [rows, ...] times the rows' weights."""
