@@ -1,23 +1,23 @@
 """Read and write artifacts: tables as Parquet and documents as JSON, each with a header.
 
 The header holds the format version and the provenance. It is under the key `artifact`, in a
-table's metadata or at a document's top level.
+table's metadata or at a document's top level. Pandas and Arrow are imported only for tables, as
+they would double the time of a job that has none.
 """
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
+from typing import TYPE_CHECKING, Any
 
 from optpolicy.common.errors import InputError
 from optpolicy.common.files import atomic
 from optpolicy.common.user_files import user_path
 from optpolicy.common.versions import check_version
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT_VERSION = 1
 _KEY = "artifact"
@@ -32,7 +32,7 @@ class Artifact:
 
 
 def write_artifact(
-    path: Path, content: pd.DataFrame | Mapping[str, Any], provenance: Mapping[str, Any]
+    path: Path, content: "pd.DataFrame | Mapping[str, Any]", provenance: Mapping[str, Any]
 ) -> None:
     """Write `content` whole or not at all."""
     header = {"format_version": FORMAT_VERSION, **provenance}
@@ -41,6 +41,9 @@ def write_artifact(
             text = json.dumps({_KEY: header, **content}, ensure_ascii=False)
             temporary.write_text(text + "\n", encoding="utf-8")
         else:
+            import pyarrow as pa
+            import pyarrow.parquet as pq
+
             table = pa.Table.from_pandas(content, preserve_index=False)
             metadata = {**table.schema.metadata, _KEY: json.dumps(header)}
             table = table.replace_schema_metadata(metadata)
@@ -68,6 +71,8 @@ def read_artifact(path: str | Path) -> Artifact:
         raise InputError(f"There is no artifact {path}.")
     try:
         if path.suffix == ".parquet":
+            import pyarrow.parquet as pq
+
             table = pq.ParquetFile(path, page_checksum_verification=True).read(use_threads=False)
             content = table.to_pandas(use_threads=False)
             header = json.loads(table.schema.metadata[_KEY.encode()])
@@ -86,5 +91,9 @@ def read_artifact(path: str | Path) -> Artifact:
 
 def stacked(parts: Sequence[Any]) -> Any:
     """Return the one document or table, or else the tables one below another."""
+    if len(parts) == 1:
+        return parts[0]
+    import pandas as pd
+
     # A column that is empty in one chunk must get the type that it would have in a single chunk.
-    return parts[0] if len(parts) == 1 else pd.concat(parts, ignore_index=True).infer_objects()
+    return pd.concat(parts, ignore_index=True).infer_objects()

@@ -4,10 +4,12 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def generator(seed: int, *identity: Any) -> np.random.Generator:
@@ -23,8 +25,10 @@ def replicate(
     *,
     seed: int,
     name: str,
-) -> pd.DataFrame:
+) -> "pd.DataFrame":
     """Return the rows of each replicate of each case, with the case's columns before them."""
+    import pandas as pd
+
     return pd.DataFrame(
         {**case, "replicate": index, **row}
         for index in replicates

@@ -14,7 +14,7 @@ class Anytime(Section):
 
     def sweeps(self) -> dict[str, Sweep]:
         shared = {"epsilon": self.epsilon, "delta": self.delta}
-        return {"anytime": Sweep(grid(scenario=["clear", "tie"]), self.repetitions, 1.0, shared)}
+        return {"anytime": Sweep(grid(scenario=["clear", "tie"]), self.repetitions, 0.5, shared)}
 
     def captions(self) -> dict[str, str]:
         return {

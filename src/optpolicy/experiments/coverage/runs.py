@@ -61,8 +61,9 @@ def intervals(
 ) -> list[dict[str, Any]]:
     """Return a row for each method's interval on one trial, and one for the primary outcome's.
 
-    `deciding` adds the other intervals that `infer` prints. `warned` says whether a user would be
-    cautioned: about the data, or against `one_step`. `refused` says whether the data would be.
+    `deciding` gives the other intervals that `infer` prints, in place of the baselines. `warned`
+    says whether a user would be cautioned: about the data, or against `one_step`. `refused` says
+    whether the data would be.
     """
     run = simulate(scenario, rows, rng, order)
     scores, truth = run.fit.scores, run.truth
@@ -70,8 +71,8 @@ def intervals(
         scores, run.contexts, run.policies, rng=rng, draws=draws, repeated=True
     )
     result = analysis.intervals(evidence, alpha, gains=deciding)
-    fitted = result.policy.predict(run.contexts)
-    subsidiary = {**result.subsidiary[0].intervals, **_baselines(run, fitted, alpha, rng)}
+    others = {} if deciding else _baselines(run, result.policy.predict(run.contexts), alpha, rng)
+    subsidiary = {**result.subsidiary[0].intervals, **others}
     claims = {method: (interval, truth.target) for method, interval in subsidiary.items()}
     claims["primary"] = result.primary.interval, (truth.best_value,) * 2
     distrusted = not result.subsidiary[0].one_step_trusted

@@ -32,7 +32,7 @@ class Repeated(Analysed):
 
     repetitions: int = Field(ge=2, le=1_000_000, description="Simulated trials for each case.")
 
-    def trials(self, cases: list[dict[str, Any]], seconds_a_case: float = 0.05) -> Sweep:
+    def trials(self, cases: list[dict[str, Any]], seconds_a_case: float = 0.04) -> Sweep:
         """Return the repeated trials of cases that each have a `scenario` and `rows`."""
         return Sweep(
             cases,

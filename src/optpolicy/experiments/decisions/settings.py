@@ -16,12 +16,8 @@ Design = Literal[
     "unmet_skewed",
 ]  # fmt: skip
 
-_SECONDS = {
-    "trees": 0.08,
-    "million": 3.0,
-    "unmet": 0.06,
-}  # for one trial, by the first word of its design
-_LINE_SECONDS = 0.03
+_SECONDS = {"trees": 0.12, "million": 3.0}  # for one trial, by the first word of its design
+_LINE_SECONDS = 0.07
 
 
 class Designs(Analysed):

@@ -51,7 +51,7 @@ class _Runs(Section):
 
     def _on(self, specs: list[InstanceSpec], deltas: list[float], epsilons: list[float]) -> Sweep:
         labels = [spec.label for spec in specs]
-        return self._sweep(0.03, {"instance": labels, "delta": deltas, "epsilon": epsilons}, specs)
+        return self._sweep(0.02, {"instance": labels, "delta": deltas, "epsilon": epsilons}, specs)
 
 
 class SamplesAgainstSize(_Runs):
@@ -162,7 +162,7 @@ class Digits(_Runs):
 
     def sweeps(self) -> dict[str, Sweep]:
         shared = self.model_dump(include={"policies", "cuts", "delta"})
-        return {"digits": self._sweep(1.3, {"epsilon": self.epsilons}, **shared)}
+        return {"digits": self._sweep(0.8, {"epsilon": self.epsilons}, **shared)}
 
     def captions(self) -> dict[str, str]:
         return {

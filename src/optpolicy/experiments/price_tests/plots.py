@@ -22,11 +22,12 @@ def costs(table: pd.DataFrame) -> Figure:
     """Draw a panel for each curve, with a row for each method."""
     curves = list(table.groupby("curve", sort=False))
     rows = math.ceil(len(curves) / 2)
-    height = 0.4 + rows * (0.35 + 0.17 * table.method.nunique())
+    methods = [method for method in _METHODS if method in set(table.method)]
+    height = 0.4 + rows * (0.35 + 0.17 * len(methods))
     figure, axes = panels(rows, 2, height=height, sharex=True, sharey=True)
     for axis, (curve, own) in zip(axes.flat, curves, strict=True):
         axis.axvline(own.lower_bound.iloc[0], color=BLACK, ls=":", lw=1)
-        for place, row in enumerate(own.itertuples()):
+        for place, row in zip(own.method.map(methods.index), own.itertuples(), strict=True):
             unsafe = row.wrong > row.delta * row.runs
             colour = VERMILION if unsafe else BLUE if row.method == "shape" else GREY
             marker = "X" if unsafe else ">" if row.censored else "o"
@@ -35,8 +36,8 @@ def costs(table: pd.DataFrame) -> Figure:
             )
             beside = {"transform": axis.get_yaxis_transform(), "va": "center", "color": colour}
             axis.text(1.01, place, f"{row.wrong} of {row.runs} wrong", fontsize=8, **beside)
-        axis.set_yticks(range(len(own)), own.method.map(_METHODS))
-        axis.set(xscale="log", ylim=(len(own) - 0.4, -0.6))
+        axis.set_yticks(range(len(methods)), map(_METHODS.get, methods))
+        axis.set(xscale="log", ylim=(len(methods) - 0.4, -0.6))
         axis.set_title(str(curve), loc="left")
     for axis in axes[-1]:
         axis.set_xlabel("Customers")

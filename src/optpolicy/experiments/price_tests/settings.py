@@ -1,6 +1,6 @@
 """The price tests' section of the config."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -8,9 +8,10 @@ from optpolicy.bandits.loop import MAX_BUDGET
 from optpolicy.experiments.price_tests.curves import CURVES
 from optpolicy.pipeline.sections import Section, Sweep, grid
 
-_SECONDS_PER_RUN = {"shape": 0.1, "others": 1.4}
+_SECONDS, _MONOTONE_SECONDS = 0.12, 3.0  # for a run
 
 Method = Literal["unguarded", "monotone", "equal_split", "discretised", "posterior"]
+Curve = Annotated[str, Field(pattern=f"^({'|'.join(CURVES)})$")]
 
 
 class _Goal(Section):
@@ -27,16 +28,26 @@ class PriceTests(_Goal):
     repetitions: int = Field(ge=2, le=1_000_000, description="Runs of `shape` on each curve.")
     others: list[Method] = Field(min_length=1, description="The methods to set beside it.")
     other_repetitions: int = Field(ge=2, le=1_000_000, description="Runs of each of those.")
+    monotone_curves: list[Curve] = Field(
+        default=list(CURVES),
+        min_length=1,
+        description="The curves on which `monotone`, which is slow, is run.",
+    )
 
     def sweeps(self) -> dict[str, Sweep]:
         shared = self.model_dump(include={"epsilon", "delta", "budget"})
-        shape, others = (grid(curve=list(CURVES), method=each) for each in (["shape"], self.others))
+        shape = grid(curve=list(CURVES), method=["shape"])
+        others = [
+            case
+            for case in grid(curve=list(CURVES), method=self.others)
+            if case["method"] != "monotone" or case["curve"] in self.monotone_curves
+        ]
+        seconds = sum(
+            _MONOTONE_SECONDS if own["method"] == "monotone" else _SECONDS for own in others
+        )
         return {
-            f"price_tests/{name}": Sweep(cases, runs, _SECONDS_PER_RUN[name] * len(cases), shared)
-            for name, cases, runs in [
-                ("shape", shape, self.repetitions),
-                ("others", others, self.other_repetitions),
-            ]
+            "price_tests/shape": Sweep(shape, self.repetitions, _SECONDS * len(shape), shared),
+            "price_tests/others": Sweep(others, self.other_repetitions, seconds, shared),
         }
 
     def captions(self) -> dict[str, str]:
@@ -57,7 +68,7 @@ class RetailPrices(_Goal):
 
     def sweeps(self) -> dict[str, Sweep]:
         shared = self.model_dump(exclude={"curves"})
-        return {"retail_prices": Sweep([{}], self.curves, 2 * _SECONDS_PER_RUN["shape"], shared)}
+        return {"retail_prices": Sweep([{}], self.curves, _SECONDS, shared)}
 
     def captions(self) -> dict[str, str]:
         return {

@@ -25,7 +25,7 @@ class Stress(Repeated):
 
     def sweeps(self) -> dict[str, Sweep]:
         sweeps = {}
-        for name, slow, seconds in (("stress", False, 0.04), ("stress/slow", True, 0.2)):
+        for name, slow, seconds in (("stress", False, 0.05), ("stress/slow", True, 0.27)):
             cases = [case.model_dump(exclude={"slow"}) for case in self.cases if case.slow == slow]
             if cases:
                 sweep = self.trials(cases, seconds)
