@@ -50,7 +50,7 @@ def test_an_import_works(name):
 def test_the_default_config_is_still_valid_on_its_own(folder):
     document = yaml.safe_load((folder / "config.yaml").read_text(encoding="utf-8"))
     config = load_config(document, EXPERIMENTS)
-    assert sum(path.endswith(".png") for path in config.shown(*config.experiments)) == 25
+    assert sum(path.endswith(".png") for path in config.shown(*config.experiments)) == 26
 
 
 def test_the_targets_and_rules_keep_their_names_under_the_smoke_config(folder):
@@ -72,7 +72,8 @@ def test_plug_ins_run_in_the_pipeline_and_rerun_when_edited(folder):
     with (folder / "my_learner.py").open("a") as file:
         file.write("EDITED = True\n")
     outputs = re.findall("  output: (.*)", python(folder, *RUN, "-n", "--configfile", "mine.yaml"))
-    assert ["samples_against_m" in output for output in outputs] == [True] * 3
+    assert any("runs/samples_against_m" in output for output in outputs)
+    assert not any("coverage" in output for output in outputs)
 
 
 def test_a_plugged_in_policy_class_is_the_one_searched(folder, monkeypatch):

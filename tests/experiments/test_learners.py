@@ -4,7 +4,7 @@ import pytest
 
 from optpolicy.bandits import generators
 from optpolicy.experiments.learners import plots, summaries
-from optpolicy.experiments.learners.runs import play
+from optpolicy.experiments.learners.runs import CHECKPOINTS, play, with_regret
 
 
 def runs_on_hard():
@@ -54,3 +54,29 @@ def test_runs_are_set_beside_their_own_instance_and_design():
     np.testing.assert_allclose(
         table.ratio * table.yardstick, runs.groupby("instance").samples.mean()
     )
+
+
+def test_uniform_sampling_loses_half_the_gap_on_each_sample_and_exp4_less():
+    instances, goal = (
+        {"m=64": generators.hard(64)},
+        {"delta": 0.05, "epsilon": 0.0, "budget": 10**6},
+    )
+
+    def run(function, algorithm, **case):
+        rng = np.random.default_rng(0)
+        return function(instances, **case, algorithm=algorithm, rng=rng, **goal)[0]
+
+    even, thrifty = (run(with_regret, name, size=64) for name in ("uniform", "exp4"))
+    path = even.pop("regret")
+    assert even == run(play, "uniform", instance="m=64")
+    samples = CHECKPOINTS[len(path) - 1]
+    assert samples <= even["samples"] < CHECKPOINTS[len(path)]
+    assert path[-1] == pytest.approx(samples / 4, abs=3 * samples**0.5 / 4)
+    assert thrifty["regret"][len(path) - 1] < path[-1] / 2
+
+
+def test_mean_regret_ends_where_the_shortest_run_does():
+    runs = pd.DataFrame({"regret": [[1.0, 2.0], [3.0, 4.0, 9.0], [7.0]], "size": [8, 8, 4]})
+    table = summaries.regret(runs.assign(algorithm="a", samples=[2, 4, 1], stopped=True))
+    columns = ["samples", "regret", "regret_error", "stop"]
+    np.testing.assert_allclose(table[columns], [[1, 2, 1, 3], [2, 3, 1, 3]])

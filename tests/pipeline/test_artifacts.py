@@ -63,7 +63,7 @@ def test_a_write_that_fails_midway_keeps_the_old_file(tmp_path, monkeypatch):
 
     path = tmp_path / "a.parquet"
     write_artifact(path, TABLE, {"seed": 1})
-    monkeypatch.setattr(artifacts.pq, "write_table", fill_the_disk)
+    monkeypatch.setattr("pyarrow.parquet.write_table", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         write_artifact(path, TABLE, {"seed": 2})
     assert read_artifact(path).provenance == {"seed": 1}

@@ -5,9 +5,11 @@ import pytest
 import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from snakemake.utils import update_config
 
 from optpolicy import InputError
 from optpolicy.common.resources import workflow_root
+from optpolicy.experiments.contents import OURS, TALK
 from optpolicy.experiments.registry import EXPERIMENTS
 from optpolicy.pipeline.config import load_config
 
@@ -26,6 +28,17 @@ def test_the_default_has_the_talks_sizes_and_every_experiment():
     coverage = load_config(DEFAULT, EXPERIMENTS).coverage
     assert (coverage.rows, coverage.repetitions, coverage.draws) == (8000, 1000, 1000)
     assert set(DEFAULT["experiments"]) == set(EXPERIMENTS) - {"benchmarks"}
+
+
+def test_every_experiment_has_one_claim():
+    claimed = [name for part in (*TALK.values(), *OURS.values()) for name in part]
+    assert sorted(claimed) == sorted(EXPERIMENTS)
+
+
+def test_the_thorough_config_is_valid_and_keeps_off_the_committed_figures():
+    merged = copy.deepcopy(DEFAULT)
+    update_config(merged, yaml.safe_load((workflow_root() / "config/thorough.yaml").read_text()))
+    assert load_config(merged, EXPERIMENTS).figures != DEFAULT["figures"]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,13 @@ def test_an_experiment_is_a_target(clone):
     }
 
 
+def test_the_target_talk_builds_the_figures_of_the_index_to_the_talk(clone, root):
+    results = (root / "docs" / "results.md").read_text(encoding="utf-8")
+    index = results.partition("## The talk, part by part")[2].partition("\n## ")[0]
+    made = {path.rpartition("/")[2] for path in clone.would_make("talk") if "/figures/" in path}
+    assert made == {*re.findall(r"figures/(\w+\.png)", index), "talk.html"}
+
+
 def test_each_rule_watches_the_code_of_its_own_script(root):
     source = "".join(path.read_text() for path in root.glob("workflow/rules/*.smk"))
     watched = re.findall(r'code=code_of\("([\w/]+)"\)', source)

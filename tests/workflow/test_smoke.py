@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import time
+from base64 import b64encode
 
 import pandas as pd
 
@@ -35,6 +36,28 @@ def test_smoke_draws_every_committed_figure_with_its_table(built, root):
         assert len(pd.read_csv(path.with_suffix(".csv")))
 
 
+def test_the_run_ends_by_naming_a_page_with_every_figure_under_its_claim(built):
+    page, drawn = (
+        built.folder / FIGURES / "index.html",
+        list(built.folder.rglob("figures/**/*.png")),
+    )
+    assert f"The {len(drawn)} figures are in {page.parent}" in built.log
+    assert page.as_uri() in built.log
+    text = page.read_text()
+    places = {path.stem: text.index(b64encode(path.read_bytes()).decode()) for path in drawn}
+    assert (
+        text.index("identification clash") < places["regret"] < text.index("The hardness ρ of the")
+    )
+
+
+def test_the_talks_jobs_begin_before_the_others(built):
+    started = re.findall(
+        rf"^ +output: {RESULTS}/(?:runs|inference)/(\w+)/", built.log, re.MULTILINE
+    )
+    first_other = min(map(started.index, ["stress", "drift", "caps", "digits", "price_tests"]))
+    assert {"coverage", "coverage_rates", "samples_against_m"} <= set(started[:first_other])
+
+
 def test_artifacts_say_what_made_them(built):
     paths = list((built.folder / RESULTS / "inference").glob("coverage/**/*.parquet"))
     assert paths
@@ -61,7 +84,7 @@ def test_an_unchanged_rerun_does_nothing_even_after_a_comment_is_added(built):
 def test_one_changed_value_reruns_only_what_depends_on_it(built):
     rerun = built.would_make("--config", "price_accuracy={budget: 30000}")
     assert stages(rerun) == {"runs", "summaries", "figures"}
-    assert all("price_accuracy" in path for path in rerun)
+    assert {path for path in rerun if "price_accuracy" not in path} == {f"{FIGURES}/index.html"}
 
 
 def test_editing_a_studys_rule_reruns_the_study(clone):
@@ -119,7 +142,7 @@ def test_a_killed_run_resumes_to_the_same_bytes_on_other_cores_and_chunks(built,
         doomed.wait()
 
     assert "Finished jobid" in clone.run(*arguments)
-    made = list((clone.folder / FIGURES).iterdir())
+    made = [path for path in (clone.folder / FIGURES).iterdir() if path.name != "index.html"]
     assert {path.suffix for path in made} == {".png", ".pdf", ".csv", ".json"}
     for path in made:
         assert path.read_bytes() == (built.folder / FIGURES / path.name).read_bytes(), path.name

@@ -65,8 +65,9 @@ def regret(runs: pd.DataFrame) -> pd.DataFrame:
     """Return mean regret on the largest instance, at the checkpoints that no run fell short of."""
     tables, size = [], runs["size"].max()
     for name, own in runs[runs["size"] == size].groupby("algorithm", sort=False):
-        paths = pd.DataFrame(own.regret.tolist()).dropna(axis=1)
-        columns = {"samples": CHECKPOINTS[paths.columns], "regret": paths.mean()}
+        reached = own.regret.map(len).min()
+        paths = pd.DataFrame([path[:reached] for path in own.regret])
+        columns = {"samples": CHECKPOINTS[:reached], "regret": paths.mean()}
         columns |= {"regret_error": paths.sem(), "censored": (~own.stopped).sum()}
         columns |= {"stop": own.samples.mean(), "stop_error": own.samples.sem()}
         tables.append(pd.DataFrame({"algorithm": name, "size": size, **columns}))

@@ -257,7 +257,7 @@ def _least_passing(worst: Draws, errors: Draws, t: float, u: float, allowed: int
             failures += (worst[draw] > t) | (errors[draw] > u)
         if failures <= allowed:
             break
-        above = np.float32(np.inf)
+        above = np.inf
         for draw in range(len(worst)):
             if worst[draw] <= t and u < errors[draw] < above:
                 above = errors[draw]
