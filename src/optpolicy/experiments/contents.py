@@ -46,7 +46,7 @@ OURS: Parts = {
         "stress": "The intervals cover where their assumptions are strained.",
         "deployed": "The side effects of the rule that was fitted can be stated at little cost.",
         "caps": "A rule that is certified to meet a cap does meet it.",
-        "targeting": "A learned rule gains where effects vary, and claims no gain where not.",
+        "learned_rules": "The default rule gains where effects vary, and its intervals cover.",
         "studies": "A real trial says what the best rule achieves, and what it costs.",
         "frontier": "A real trial says how much each cap leaves to be gained.",
     },
