@@ -37,10 +37,8 @@ def test_smoke_draws_every_committed_figure_with_its_table(built, root):
 
 
 def test_the_run_ends_by_naming_a_page_with_every_figure_under_its_claim(built):
-    page, drawn = (
-        built.folder / FIGURES / "index.html",
-        list(built.folder.rglob("figures/**/*.png")),
-    )
+    page = built.folder / FIGURES / "index.html"
+    drawn = list(page.parent.rglob("*.png"))
     assert f"The {len(drawn)} figures are in {page.parent}" in built.log
     assert page.as_uri() in built.log
     text = page.read_text()

@@ -32,8 +32,8 @@ def against_uniform(scale: int, rng: np.random.Generator) -> list[Comparison]:
         means.append(float(samples.mean()))
         error, censored = samples.std(ddof=1) / count**0.5, sum(not each.stopped for each in runs)
         notes.append(f"{name}: standard error {error:,.0f}, {censored} censored")
-    task, size = "tracking on many_actions", f"{count} runs"
-    peer = ("uniform", means[1], "at least 5× fewer", "; ".join(notes))
+    task, size = "Design tracking on 20 actions", f"{count} runs"
+    peer = ("uniform sampling", means[1], "at least 5× fewer", "; ".join(notes))
     return [Comparison(task, size, "samples", means[0], peak_mib(), *peer)]
 
 
@@ -48,7 +48,7 @@ def batched_simulation(scale: int, rng: np.random.Generator) -> list[Comparison]
     # This δ is out of reach, so that the learner spends the whole budget.
     learner = Tracking(problem, delta=1e-300, epsilon=0)
     _, theirs = timed(lambda: run(learner, _SingleSamples(world), result.samples, rng))
-    task, size = "one run of tracking", f"{result.samples:,} samples"
+    task, size = "One run of design tracking", f"{result.samples:,} samples"
     peer = ("every sample drawn, in NumPy", theirs, "well under a second")
     return [Comparison(task, size, "seconds", ours, peak, *peer)]
 

@@ -65,10 +65,10 @@ def _one_unit(experiment: Experiment, size: str, rng: np.random.Generator) -> Co
     )
     ours = timed(lambda: [*map(experiment.assign_one, singles)])[1] / len(singles)
     theirs = timed(lambda: [experiment.assign(frames[i : i + 1]) for i in frames.index])[1]
-    peer, note = "assign with one row", "For each call, without waits for the disk."
+    peer, note = "a table of one row", "For each call, without waits for the disk."
     each = theirs / len(frames)
     return Comparison(
-        "live: assign_one", size, "seconds", ours, peak_mib(), peer, each, "3 ms", note
+        "live: assign one unit", size, "seconds", ours, peak_mib(), peer, each, "3 ms", note
     )
 
 

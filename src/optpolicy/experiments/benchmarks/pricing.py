@@ -12,6 +12,7 @@ from optpolicy.bandits.scoring import score
 from optpolicy.common.memory import peak_mib
 from optpolicy.experiments.benchmarks.measure import Comparison, example, timed
 from optpolicy.experiments.benchmarks.rage import Rage
+from optpolicy.experiments.labels import instance_label
 from optpolicy.pricing.arm_menu import ArmMenu
 from optpolicy.pricing.instances import MAX_PRICES, PricingInstance, parse_pricing
 from optpolicy.pricing.menu import Menu
@@ -41,7 +42,7 @@ def against_rage(scale: int, rng: np.random.Generator) -> list[Comparison]:
         )
         comparisons += [
             Comparison(
-                f"posterior on {name}",
+                f"Posterior sampling ({instance_label(name).lower()})",
                 f"{len(ours)} runs",
                 "samples",
                 _mean(ours),
@@ -75,7 +76,7 @@ def many_prices(scale: int, rng: np.random.Generator) -> list[Comparison]:
     by_roots, by_scan = _argmax_growth(few, many, rng)
     return [
         Comparison(
-            "posterior, samples",
+            "Posterior sampling, samples",
             size,
             "samples",
             _mean(long),
@@ -86,7 +87,7 @@ def many_prices(scale: int, rng: np.random.Generator) -> list[Comparison]:
             f"ours {notes[0]}; theirs {notes[1]}",
         ),
         Comparison(
-            "posterior, time",
+            "Posterior sampling, time",
             size,
             "seconds",
             fmean(long_seconds),

@@ -9,8 +9,8 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.experiments.learned_rules.designs import DESIGNS
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.policies.restrictions import Filling
-from optpolicy.study.api import infer
 from optpolicy.study.demands import Demands
+from optpolicy.study.fit import fit_study
 from optpolicy.study.learning.forecasts import Forecaster
 from optpolicy.study.options.goal import ARM_COST
 from optpolicy.study.scores import fit_scores
@@ -64,9 +64,9 @@ def _inferred(
     table: pd.DataFrame, options: dict[str, Any], people: pd.DataFrame, truth: Truth
 ) -> dict[str, Any]:
     """Under a cap the rule is the best certified one, and otherwise the fitted one."""
-    result = infer(table, **options)
-    found, role = result.to_dict(), "best_certified" if result.best_certified else "policy"
-    picks, own = getattr(result, role).predict(people).to_numpy(int), found[role]
+    document, rules = fit_study(table, make_study(options, {}))  # `infer`, without its plots
+    found, role = document.to_dict(), "best_certified" if "best_certified" in rules else "policy"
+    picks, own = rules[role].predict(people).to_numpy(int), found[role]
     intervals: Intervals = {(name, None): own["outcomes"][name]["interval"] for name in truth}
     for arm, differences in own["against"].items():
         intervals |= {(name, int(arm)): differences[name]["interval"] for name in truth}

@@ -74,7 +74,8 @@ class SamplesAgainstSize(_Runs):
     def captions(self) -> dict[str, str]:
         return {
             "regret": "Regret is the reward lost against the best policy. Left: its mean, up to "
-            "the last size that every run of a learner reached. Right: that of equally many "
+            "the last size that every run of a learner reached; the lines of learners that sample "
+            "both actions evenly coincide. Right: that of equally many "
             "samples (the dotted line), against the samples needed to name the best policy, which "
             "a run at its budget understates. Bars are two standard errors.",
             "samples_against_m": f"Mean samples on the hard instance at δ = {self.delta:g} and "
