@@ -160,9 +160,10 @@ def test_rules(follow):
     assert ((arms["arm"] == "some") == ((trial["age"] >= 30) & ~(trial["distvct"] <= 2))).all()
 
 
-def test_rules_on_a_score(follow):
-    reading = follow("score-policies.md")
-    assert 40 <= int(re.search(r"(\d+)% of people", reading.printed[0])[1]) < 50
+def test_learned_rules(follow):
+    reading = follow("learned-rules.md")
+    assert 35 <= float(re.search(r"([\d.]+)% of people", reading.printed[0])[1]) < 50
+    assert reading.names["effect"][reading.names["quota"].index].min() > 2
     assert set(pd.read_csv("offers.csv")["arm"]) == {"none", "some"}
     assert "in the order of the score" in Path("report.html").read_text(encoding="utf-8")
     assert Path("forest.model.pickle").exists()

@@ -205,7 +205,10 @@ def _as_typed(words: Wording, outcome: str, value: float, unit: str) -> str:
 
 
 def _regret(words: Wording, regret: float) -> str:
-    rules = "No rule searched" + ", within the caps or not," * bool(words.summary.decision.caps)
+    policy, rules = words.summary.policy, "No rule searched"
+    if policy.learned and policy.splits:  # the bound says nothing of what else might be learned
+        rules = "No rule of one question" + " or other learned rule" * (policy.learned.rules > 1)
+    rules += ", within the caps or not," * bool(words.summary.decision.caps)
     margin = f" by more than {words.loss(regret)}" * (regret > 0)
     return f"{rules} does better on {words.name(words.primary)}{margin}."
 
