@@ -65,7 +65,8 @@ def _inferred(
 ) -> dict[str, Any]:
     """Under a cap the rule is the best certified one, and otherwise the fitted one."""
     document, rules = fit_study(table, make_study(options, {}))  # `infer`, without its plots
-    found, role = document.to_dict(), "best_certified" if "best_certified" in rules else "policy"
+    found = document.summary.to_dict()
+    role = "best_certified" if "best_certified" in rules else "policy"
     picks, own = rules[role].predict(people).to_numpy(int), found[role]
     intervals: Intervals = {(name, None): own["outcomes"][name]["interval"] for name in truth}
     for arm, differences in own["against"].items():
