@@ -124,6 +124,8 @@ customers: # a live experiment beside a fixed trial, on made-up customers
   epsilons: [0.01, 0.005]
   delta: 0.05
   repetitions: 24
+  shops: [scores, revenue to 500, "revenue to 2,000", a loser]
+  shop_repetitions: 12
 
 plain_arms: # pairwise bets between arms, live and in `simulate`, beside the lower bound
   repetitions: 60 # ± 8%, for ratios of 1.3 to 3.3 to the bound

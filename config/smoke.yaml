@@ -53,7 +53,7 @@ error_rates:
   deltas: [0.1, 0.4]
   repetitions: 2
 digits: {policies: stump, cuts: 1, epsilons: [0.2, 0.1], repetitions: 2}
-customers: {policies: [stump], epsilons: [0.08], repetitions: 2}
+customers: {policies: [stump], epsilons: [0.08], repetitions: 2, shops: [revenue to 500], shop_repetitions: 2}
 plain_arms: {repetitions: 2}
 drift: {delta: 0.5, repetitions: 2}
 anytime: {epsilon: 0.1, repetitions: 2}

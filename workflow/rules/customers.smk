@@ -5,8 +5,13 @@
 CHUNKED["run_live"] = dict(
     script="customers/run_live",
     stage="runs",
-    sweeps="customers",
+    sweeps="customers|shops",
 )
+# The settings that each sweep's fixed trials depend on.
+FIXED_TRIALS = {
+    "customers": {"policies", "epsilons", "delta"},
+    "shops": {"shops", "delta"},
+}
 
 
 rule size_fixed_trials:
@@ -14,9 +19,11 @@ rule size_fixed_trials:
     input:
         code=code_of("customers/size_fixed_trials"),
     output:
-        f"{RESULTS}/inference/fixed_trials.parquet",
+        f"{RESULTS}/inference/fixed_trials/{{sweep}}.parquet",
     log:
-        f"{RESULTS}/logs/inference/fixed_trials.log",
+        f"{RESULTS}/logs/inference/fixed_trials/{{sweep}}.log",
+    wildcard_constraints:
+        sweep="customers|shops",
     priority: AFTER_THE_TALK
     conda:
         ENVIRONMENT
@@ -24,7 +31,7 @@ rule size_fixed_trials:
         **cost(seconds=30, memory_mb=1000),
     params:
         recipe=lambda w: recipe(
-            CONFIG.customers.model_dump(exclude={"repetitions"}),
+            CONFIG.customers.model_dump(include=FIXED_TRIALS[w.sweep]),
             name="fixed_trials",
             seed=CONFIG.seed,
         ),
@@ -43,7 +50,7 @@ rule summarise_customers:
     log:
         f"{RESULTS}/logs/summaries/{{sweep}}.log",
     wildcard_constraints:
-        sweep="customers",
+        sweep="customers|shops",
     localrule: True
     conda:
         ENVIRONMENT

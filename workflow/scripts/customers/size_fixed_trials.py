@@ -1,7 +1,9 @@
 """Size fixed trials on the customers."""
 
-from optpolicy.experiments.customers.fixed import fixed_sizes
+from optpolicy.experiments.customers import fixed, shops
 from optpolicy.pipeline.job import started
 
+SIZES = {"customers": fixed.fixed_sizes, "shops": shops.fixed_sizes}
+
 with started(snakemake) as job:
-    job.make(fixed_sizes)
+    job.make(SIZES[job.wildcards.sweep])

@@ -1,11 +1,13 @@
 """The experiment on how many customers it takes to certify a rule."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from optpolicy.pipeline.sections import Section, Sweep, grid, known
 from optpolicy.policies.registry import POLICY_CLASSES
+
+ShopName = Literal["scores", "revenue to 500", "revenue to 2,000", "a loser"]
 
 
 class Customers(Section):
@@ -19,11 +21,17 @@ class Customers(Section):
     )
     delta: float = Field(gt=0, lt=0.5, description="δ, the chance of error that is allowed.")
     repetitions: int = Field(ge=2, le=1_000_000, description="Live runs in each case.")
+    shops: list[ShopName] = Field(
+        min_length=1, description="The made-up shops with scores, revenue or a losing arm."
+    )
+    shop_repetitions: int = Field(ge=2, le=1_000_000, description="Runs in each of those.")
 
     def sweeps(self) -> dict[str, Sweep]:
         cases = grid(method=["nominees"], policies=self.policies, epsilon=self.epsilons)
+        shops, shared = grid(shop=self.shops, policies=["arms", "stumps"]), {"delta": self.delta}
         return {
-            "customers": Sweep(cases, self.repetitions, 0.5 * len(cases), {"delta": self.delta})
+            "customers": Sweep(cases, self.repetitions, 0.5 * len(cases), shared),
+            "shops": Sweep(shops, self.shop_repetitions, 0.35 * len(shops), shared),
         }
 
     def captions(self) -> dict[str, str]:
@@ -32,7 +40,11 @@ class Customers(Section):
             f"{self.delta:g}: the median, and the range from the 20% to the 80% quantile. A fixed "
             "trial splits them equally, and must choose its size in advance, so its upper end is "
             "the one to compare. Its sizes are from the Gaussian limit of infer's regret bound, "
-            "over at most 400,000 rules."
+            "over at most 400,000 rules.",
+            "shops": "Customers until one of the arms, or a stump on age, is certified: the mean, "
+            "with two standard errors. The scores are adjusted for a covariate that explains 80% of "
+            "their variance, or for five that explain nothing. Both ranges of the revenue hold "
+            "nearly the same orders.",
         }
 
 
