@@ -61,8 +61,9 @@ def test_a_novelty_that_fades_after_the_stop_is_told_and_drawn(live, tmp_path):
     assert "The lift by period" in (tmp_path / "a.html").read_text(encoding="utf-8")
 
 
-def test_the_status_names_an_arm_that_gets_few_units(live):
-    (test,) = live(ARMS | {"min_days": 7}, [(0.05, 0.5)])
+@pytest.mark.parametrize("options", [ARMS, STUMPS])
+def test_the_status_names_an_arm_that_gets_few_units(live, options):
+    (test,) = live(options | {"min_days": 7}, [(0.05, 0.5)])
     assert test.status().sidelined == {"old": pytest.approx(1 / 64)}
     assert "old is clearly behind, and gets 1.6%" in str(test.status())
 

@@ -64,7 +64,8 @@ class RivalProposal:
 
     `noise` holds s² [the leader's action, action]. The weight `unknown` stands for rivals not yet
     found. It is shared evenly among the other actions, or varies with them as `noise` does.
-    No probability is below `floors`, which may differ by action.
+    No probability is below `floors`, which may differ by action. The actions that are
+    `benched` get no more than that.
     """
 
     size: int
@@ -74,6 +75,7 @@ class RivalProposal:
     unknown: FloatArray | float
     noise: FloatArray
     floors: FloatArray | float
+    benched: tuple[int, ...] = ()
 
     @property
     def floor(self) -> float:
@@ -86,14 +88,15 @@ class RivalProposal:
         leader, *rivals = (rule_from_dict(each, grid) for each in document["policies"])
         weights, unknown, noise = (np.array(document[name], float) for name in _ARRAYS)
         size, floors = document["size"], np.array(document["floor"])
-        return cls(size, leader, tuple(rivals), weights, unknown, noise, floors)
+        benched = tuple(document.get("benched", ()))
+        return cls(size, leader, tuple(rivals), weights, unknown, noise, floors, benched)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the proposal as JSON values. Its policies must be rules over a grid."""
         policies = [cast(Node, each).to_dict() for each in (self.leader, *self.rivals)]
         numbers = {"size": self.size, "floor": np.asarray(self.floors).tolist()}
         arrays = {name: np.asarray(getattr(self, name)).tolist() for name in _ARRAYS}
-        return {"policies": policies, **numbers, **arrays}
+        return {"policies": policies, "benched": list(self.benched), **numbers, **arrays}
 
     def probabilities(self, contexts: Contexts) -> FloatArray:
         """Return the action probabilities [rows, actions], for contexts seen before or not."""
@@ -103,8 +106,8 @@ class RivalProposal:
         cells, firsts = load.reshape(-1), actions * rows
         for rival, weight in zip(self.rivals, self.weights, strict=True):
             cells[firsts + rival.predict(contexts)] += weight
-        load[rows, choices] = 0
-        load[rows, choices] = load.sum(axis=1)
+        load[rows, choices] = load[:, self.benched] = 0
+        load[rows, choices] = np.maximum(load.sum(axis=1), np.finfo(float).eps)
         return with_floor(np.sqrt(load * self.noise.take(choices, 0)), self.floors)
 
 

@@ -150,6 +150,23 @@ def test_the_guardrail_spends_delta_in_thirds(hand, margins, narrowed):
     assert guardrail.certified_epsilon == pytest.approx(min(gaps.values()), abs=1e-7)
 
 
+def test_a_sidelined_arm_does_not_tilt_the_others_intervals_to_the_early_days(make_shop):
+    shop, rng = make_shop(covariates=False), np.random.default_rng(0)
+    wealth = Wealth.empty(shop.policies, 1, 1)
+    for size, least, rate in [(2000, 1 / 3, 0.6), (18_000, 1 / 96, 0.1)]:
+        chances = np.array([0.5 - least / 2] * 2 + [least])
+        arms = rng.choice(3, size, p=chances)
+        clicks = rng.binomial(1, np.where(arms == 2, 0.01, rate))[:, None].astype(float)
+        units = Units(np.zeros((size, 0), int), np.tile(chances, (size, 1)), least, arms, clicks)
+        wealth = wealth.plus(units, np.array([0.2]), [Leaf(0)])
+    for low, high in (
+        intervals.of_arm(wealth, 0, ALPHA)[0],
+        intervals.of_best(wealth, Leaf(0), ALPHA)[0],
+    ):
+        assert 0.12 < low < 0.15 < high < 0.18
+    assert intervals.of_arm(wealth, 2, ALPHA)[0, 1] < 0.04
+
+
 @pytest.mark.parametrize(
     ("unknown", "least", "swing"),
     [((), 0.2, 0), ((0,), 0.2, 0), ((1,), 0.2, 0), ((), 0.2, 1), ((), 0.011, 1)],
@@ -160,7 +177,7 @@ def test_one_unit_cannot_gain_on_the_truth_in_expectation(make_shop, unknown, le
     The last cases shift each context's centre, and sideline an arm.
     """
     shop, chances = make_shop(), np.array([least, 0.7 - least, 0.3])
-    floors = [max(least, 1 / 12) if bet in (1, 3) else least for bet in range(8)]
+    floors = [least, least, *[1] * 6]
     sizes = 0.8 * np.minimum(2.5 ** -np.arange(8) / 3, floors)
     np.testing.assert_allclose(bets(3, least), sizes)
     leader, values = shop.rules[9], np.array([shop.truth(rule)[0] for rule in shop.rules])

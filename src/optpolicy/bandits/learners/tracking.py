@@ -54,7 +54,14 @@ class Tracking(CertifiedLearner):
         unknown *= _UNKNOWN_RIVALS * (len(unknown) - 1) / unknown.sum(axis=1, keepdims=True)
         weights, floors = known / known.sum(), rule.floors()
         return RivalProposal(
-            rule.batch_size(), rule.leader, outlook.rivals, weights, unknown, outlook.noise, floors
+            rule.batch_size(),
+            rule.leader,
+            outlook.rivals,
+            weights,
+            unknown,
+            outlook.noise,
+            floors,
+            rule.benched,
         )
 
 

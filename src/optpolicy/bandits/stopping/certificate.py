@@ -57,7 +57,7 @@ class OracleRule(StoppingRule, ABC):
             raise InputError("This stopping rule needs a class of policies with an exact oracle.")
         self.problem, self.tolerance = problem, epsilon / problem.width
         self.least_floor = EXPLORATION / problem.actions
-        self.drops = type(problem.policies) is Stumps and problem.actions > 2
+        self.drops = type(problem.policies) is Stumps
         """Whether it can show that no best policy plays an action, for half of the spared δ."""
         self._spared = FALLBACK_SHARE * delta / (1 + self.drops)
         self.minimax_size = minimax_samples(problem, self._spared, epsilon, self.least_floor)
@@ -150,6 +150,12 @@ class OracleRule(StoppingRule, ABC):
         """Return the policy with the best certificate so far."""
         return self.evidence.policy
 
+    @property
+    def benched(self) -> tuple[int, ...]:
+        """The actions that the certificate has no more use for."""
+        trailing = np.flatnonzero(self.outlook.trailing & self.stopped).tolist()
+        return tuple(sorted({*self.evidence.dropped, *trailing}))
+
     def floors(self) -> FloatArray:
         """Return each action's least probability, which leaves room for the best bet.
 
@@ -159,10 +165,10 @@ class OracleRule(StoppingRule, ABC):
         uniform, trailing = 1 / self.problem.actions, self.outlook.trailing
         bet, _ = self._best_bet(uniform)
         floor = min(max(bet / MOST_REACH, self.least_floor), uniform)
-        needed = 0.0 if self.stopped else self._usual_bet(uniform) / MOST_REACH
+        needed = self._usual_bet(uniform) / MOST_REACH
         free = self.stopped or self.samples < self.minimax_size
         floors = np.where(trailing, np.clip(needed, LEAST_SHARE * uniform, floor), floor)
-        floors[list(self.evidence.dropped)] = LEAST_SHARE * uniform
+        floors[list(self.benched)] = LEAST_SHARE * uniform
         return floors if free else np.full(len(floors), floor)
 
     def remaining_samples(self) -> int:

@@ -42,8 +42,8 @@ class Customers(Section):
             "the one to compare. Its sizes are from the Gaussian limit of infer's regret bound, "
             "over at most 400,000 rules.",
             "shops": "Customers until one of the arms, or a stump on age, is certified: the mean, "
-            "with two standard errors. The scores are adjusted for a covariate that explains 80% of "
-            "their variance, or for five that explain nothing. Both ranges of the revenue hold "
+            "with two standard errors. The scores are adjusted for a covariate that explains 80% "
+            "of their variance, or for five that explain nothing. Both ranges of the revenue hold "
             "nearly the same orders.",
         }
 

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from optpolicy.bandits.stopping.minimax import EXPLORATION
 from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.regions import Stumps
 from optpolicy.policies.rule_class import RuleClass
@@ -15,14 +14,13 @@ _RATIO = 2.5
 """Some bet is within 11% of the best one's width, up to about 10⁷ units for each action."""
 REACH = 0.8
 """The most of its wealth that a bet can lose on one unit."""
-_STEADY = np.isin(range(BETS), (1, 3))
-"""The bets that do not shrink for a sidelined action, so that the others' intervals stay narrow."""
+STEADY = np.arange(BETS) >= 2
+"""The bets that are the same in every batch, and so are about the plain mean over the units."""
 
 
 def bets(actions: int, floor: float) -> FloatArray:
     """Return each λ for a batch in which no action's probability is below `floor`."""
-    floors = np.maximum(floor, _STEADY * EXPLORATION / actions)
-    return REACH * np.minimum(_RATIO ** -np.arange(BETS) / actions, floors)
+    return REACH * np.minimum(_RATIO ** -np.arange(BETS) / actions, np.where(STEADY, 1, floor))
 
 
 def tier_penalties(policies: RuleClass) -> tuple[float, float, float]:

@@ -22,7 +22,8 @@ _ENDS = np.array([1, -1])
 
 def of_arm(wealth: Wealth, arm: int, alpha: float) -> FloatArray:
     """Return the intervals of an arm that was named in advance."""
-    return _limits(wealth, wealth.of(Leaf(arm)), math.log(2 / alpha)).clip(0, 1)
+    log_wealth = wealth.of(Leaf(arm)) + wealth.passed_over(Leaf(arm))
+    return _limits(wealth, log_wealth, math.log(2 / alpha)).clip(0, 1)
 
 
 def of_rule(
@@ -35,7 +36,7 @@ def of_rule(
     if over is not None and rule == Leaf(over):
         return np.zeros((len(wealth.sums), 2))
     level = math.log(2 / alpha) + penalty(rule, wealth.policies)
-    log_wealth = wealth.of(rule, over)
+    log_wealth = wealth.of(rule, over) + wealth.passed_over(rule, over)
     if adjusted and over is not None:
         log_wealth[REWARD] = log_wealth[GAIN]
     return _limits(wealth, log_wealth, level).clip(0 if over is None else -1, 1)
@@ -50,7 +51,8 @@ def of_best(wealth: Wealth, rule: Node, alpha: float) -> FloatArray:
     """
     screen = math.log(2 / (SCREENING_SHARE * alpha))
     level = math.log(2 / ((1 - SCREENING_SHARE) * alpha))
-    limits = _limits(wealth, wealth.of(wealth.leader), level) * _ENDS  # so that it is never empty
+    leading = wealth.of(wealth.leader) + wealth.passed_over()  # so that the range is never empty
+    limits = _limits(wealth, leading, level) * _ENDS
     if wealth.samples:
         search = _by_listing if wealth.policies.size <= MOST_LISTED else _by_oracle
         limits = np.minimum(limits, search(wealth, screen, level))
@@ -66,7 +68,9 @@ def _by_listing(wealth: Wealth, screen: float, level: float) -> FloatArray:
     """Return the least lower limits [outcomes, 2] of ±V among the plausible rules."""
     plausible = log_mixture(wealth.listed([GAIN])[0, :, DOWN]) < screen
     limits = (
-        lower_limit(wealth.listed([outcome])[0, plausible], wealth.bet_sums, level)
+        lower_limit(
+            wealth.listed([outcome])[0, plausible] + wealth.passed_over(), wealth.bet_sums, level
+        )
         for outcome in range(len(wealth.sums))
     )
     return np.array([each.min(axis=0, initial=np.inf) for each in limits])
@@ -75,7 +79,7 @@ def _by_listing(wealth: Wealth, screen: float, level: float) -> FloatArray:
 def _by_oracle(wealth: Wealth, screen: float, level: float) -> FloatArray:
     """Return bounds on the same, each from the one bet that serves the leader best."""
     level, screen = level + math.log(BETS), screen + math.log(BETS)
-    leading = (wealth.of(wealth.leader) - level) / wealth.bet_sums
+    leading = (wealth.of(wealth.leader) + wealth.passed_over() - level) / wealth.bet_sums
     limits = np.full((len(wealth.sums), 2), np.inf)
     for outcome, side in list(np.ndindex(limits.shape))[1:]:  # the reward's low end is not needed
         bet = int(leading[outcome, side].argmax())

@@ -27,6 +27,7 @@ _ARRAYS = {  # of the wealth, by the names that stores hold
     "stakes": "bet_sums",
     "sums": "sums",
     "known": "known",
+    "rare": "rare",
 }
 _LEAST_PIECE = 16  # few units are then counted against a centre that knows nothing
 _MOST_NUMBERS = 2_000_000

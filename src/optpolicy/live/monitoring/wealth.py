@@ -14,8 +14,8 @@ import numpy as np
 
 from optpolicy.bandits.resumable import Units
 from optpolicy.bandits.stopping.tally import Tally, merged
-from optpolicy.common.arrays import FloatArray, IntArray
-from optpolicy.live.monitoring.bets import BETS, REACH, bets
+from optpolicy.common.arrays import BoolArray, FloatArray, IntArray
+from optpolicy.live.monitoring.bets import BETS, REACH, STEADY, bets
 from optpolicy.policies.base import Contexts
 from optpolicy.policies.rule_class import RuleClass
 from optpolicy.rules.tree import Node
@@ -33,7 +33,7 @@ _SIGNS = np.array([[1.0], [-1.0]])
 class Wealth:
     """`totals` is [rows of `contexts`, quantities, UP and DOWN, bets, actions]; `bet_sums` is Σλ.
 
-    `sums` and `known` give each outcome's plain mean.
+    `sums` and `known` give each outcome's plain mean. `rare` marks the actions that have forfeited.
     """
 
     policies: RuleClass
@@ -43,13 +43,15 @@ class Wealth:
     bet_sums: FloatArray
     sums: FloatArray
     known: FloatArray
+    rare: BoolArray
 
     @classmethod
     def empty(cls, policies: RuleClass, outcomes: int, leaders: int) -> "Wealth":
         """Return the wealth of no units."""
         contexts = np.zeros((0, len(policies.grid.covariates)), np.int32)
         totals = np.zeros((0, outcomes + leaders, 2, BETS, policies.actions))
-        return cls(policies, 0, contexts, totals, np.zeros(BETS), *np.zeros((2, outcomes)))
+        (sums, known), rare = np.zeros((2, outcomes)), np.zeros(policies.actions, bool)
+        return cls(policies, 0, contexts, totals, np.zeros(BETS), sums, known, rare)
 
     @property
     def centres(self) -> FloatArray:
@@ -79,6 +81,7 @@ class Wealth:
             self.bet_sums + count * sizes,
             self.sums + np.nansum(units.outcomes, axis=0),
             self.known + np.isfinite(units.outcomes).sum(axis=0),
+            self.rare | (sizes.max() > REACH * units.probabilities).any(axis=0),
         )
 
     def of(self, rule: Node, over: int | None = None) -> FloatArray:
@@ -88,6 +91,15 @@ class Wealth:
         if over is None:
             return own.sum(axis=0)
         return (own + self.totals[:, :, ::-1, :, over])[choices != over].sum(axis=0)
+
+    def passed_over(self, rule: Node | None = None, over: int | None = None) -> FloatArray:
+        """Return −∞ for each bet that an interval leaves out, and 0 for the others.
+
+        Once an action has been rare, the bets that follow the floor weigh the earlier days far
+        more. They then serve only a rule, or a lift, that needs such an action.
+        """
+        needed = [*(rule.predict(self.contexts) if rule else ()), *([] if over is None else [over])]
+        return np.where(STEADY | (not self.rare.any()) | self.rare[needed].any(), 0, -np.inf)
 
     def listed(self, quantities: Sequence[int]) -> FloatArray:
         """Return the log wealth [quantities, rules, 2, bets], in the order of the class."""

@@ -52,7 +52,7 @@ def class_documents(settings: RuleSettings, reader: Reader | None) -> Document:
 class RuleSearch:
     """The `Kind` of experiment that searches a class of rules."""
 
-    form = 301
+    form = 302
 
     def __init__(self, settings: RuleSettings, grid: Grid, adjust: Grid) -> None:
         self._settings, self._grid = settings, grid
