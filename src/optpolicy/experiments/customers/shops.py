@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -127,4 +127,4 @@ def fixed_sizes(shops: list[str], delta: float, rng: np.random.Generator) -> pd.
 def _rules(shop: str, policies: str) -> RuleClass:
     """For plain arms, the one covariate has no split."""
     grid = Grid.fit(_AGES * (policies == "stumps"))
-    return cast(RuleClass, class_over("stump", grid, len(SHOPS[shop].means[0])))
+    return class_over("stump", grid, len(SHOPS[shop].means[0]))
