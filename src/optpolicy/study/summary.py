@@ -1,6 +1,6 @@
 """What a study found, in the user's names, labels and signs. The fields are the JSON's keys.
 
-docs/guide/own-data.md and docs/guide/deciding.md say what each means.
+docs/guide/formats.md says what each means.
 """
 
 from typing import Any, Literal
