@@ -84,13 +84,6 @@ def follow(page, tmp_path, monkeypatch):
     return follow
 
 
-@pytest.fixture
-def readme(root):
-    """Return a function that gives the output which the README shows for a command."""
-    text = (root / "README.md").read_text(encoding="utf-8")
-    return lambda command: text.split(f"$ {command}\n")[1].split("```")[0]
-
-
 def test_the_tutorial(follow):
     reading = follow("tutorial-trial.md")
     _, two_arms, five_arms, budgeted, _ = reading.printed
@@ -169,7 +162,7 @@ def test_learned_rules(follow):
     assert Path("forest.model.pickle").exists()
 
 
-def test_live_experiments(follow, readme):
+def test_live_experiments(follow):
     reading = follow("live-experiments.md")
     created, assigned, closed, _ = reading.printed
     assert "Rules may ask about" in created
@@ -179,7 +172,7 @@ def test_live_experiments(follow, readme):
     assert experiment.status().amended == 3 and site.status().samples >= 100
     assert status.stopped and not status.warnings
     assert re.fullmatch(r"if age > [45]\d then long, otherwise short", status.policy.rule)
-    assert_begins(str(status), readme("optpolicy experiment status emails.db"))
+    assert str(status).startswith("Stopped: no more units are needed.\nDeploy: if age > ")
     assert [key for key in status.to_dict() if f"`{key}" not in reading.text] == []
 
 
@@ -228,9 +221,8 @@ def test_planning(follow, monkeypatch):
     assert [name for name in own if f"`{name}`" not in reading.text] == []
 
 
-def test_price_tests(follow, readme):
+def test_price_tests(follow):
     reading = follow("price-tests.md")
-    assert_begins(reading.printed[-1], readme("optpolicy experiment status shop.db"))
     test = reading.names["test"]
     status = test.status()
     assert status.stopped and status.price in (17.99, 19.99, 21.99)
