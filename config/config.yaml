@@ -160,7 +160,7 @@ coverage_3d:
 coverage_rates:
   scenarios: [non_unique, no_margin, margin]
   rows: [500, 2000, 8000, 32000]
-  repetitions: 50 # widths to ± 4% and so their rates to ± 0.02, to tell ⅓ from ½
+  repetitions: 50 # widths to ± 2% and so their rates to ± 0.01, to tell ⅓ from ½
   draws: 1000
   alpha: 0.05
 
@@ -230,13 +230,13 @@ deployed: # coverage and width of the fitted and the recommended rule's interval
     margin: 100
     tie: 100
     three_arms: 100
-    trees_clear: 100
     trees_tie: 100
     narrow_winner: 400 # a quarter of these make a recommendation
     # `stress` judges the same intervals on binary outcomes, clusters and rare harms
     binary_tie: 0
     clusters: 0
     rare: 0
+    trees_clear: 0 # as easy as the talk's three, and slow
     million_trees: 0 # two seconds a trial
 
 caps: # broken caps and lost gain
@@ -289,7 +289,7 @@ price_accuracy:
   epsilons: [0.1, 0.01, 0.001]
   delta: 0.05
   budget: 1000000000
-  repetitions: 16 # medians to about ± 15%, for ratios of 2, 4 and 100
+  repetitions: 12 # medians to about ± 18%, for ratios of 2, 4 and 100
 
 # Samples and time against the number of prices.
 price_counts:

@@ -72,7 +72,7 @@ class ThreeDimensions(Repeated):
 
     def sweeps(self) -> dict[str, Sweep]:
         case = {"scenario": "three_dimensional", "rows": self.rows}
-        return {"coverage_3d": self.trials([case], seconds_a_case=0.13)}
+        return {"coverage_3d": self.trials([case], seconds_a_case=0.2)}
 
     def captions(self) -> dict[str, str]:
         caption = "Coverage and mean width with three covariates, binary outcomes and poor overlap."
