@@ -32,7 +32,7 @@ def against_uniform(scale: int, rng: np.random.Generator) -> list[Comparison]:
         means.append(float(samples.mean()))
         error, censored = samples.std(ddof=1) / count**0.5, sum(not each.stopped for each in runs)
         notes.append(f"{name}: standard error {error:,.0f}, {censored} censored")
-    task, size = "Design tracking on 20 actions", f"{count} runs"
+    task, size = "Design tracking with many actions", f"{count} runs"
     peer = ("uniform sampling", means[1], "at least 5× fewer", "; ".join(notes))
     return [Comparison(task, size, "samples", means[0], peak_mib(), *peer)]
 
