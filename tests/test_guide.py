@@ -20,6 +20,7 @@ import optpolicy
 from optpolicy.cli.main import app
 from optpolicy.simulation.planning.options import GuessedPlan
 from optpolicy.study.spec import Study
+from optpolicy.study.summary import RuleSummary, StudySummary
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="the commands are for a POSIX shell")
 
@@ -119,6 +120,11 @@ def test_your_own_trial(follow, page):
     by_flags = json.loads(run(command.replace("\\\n", "") + " --json"))
     assert optpolicy.infer(study="study.yaml").to_dict()["primary"] == by_flags["primary"]
     assert [key for key in Study.model_fields if not re.search(f"`{key}`|\n{key}:", text)] == []
+
+
+def test_formats_names_every_key_of_a_result_and_of_its_rules(page):
+    keys = [*StudySummary.model_fields, *RuleSummary.model_fields]
+    assert [key for key in keys if not re.search(f"`{key}[`.]", page("formats.md"))] == []
 
 
 def test_the_defined_columns_of_tables(follow, trial_file):
