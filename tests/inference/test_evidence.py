@@ -27,7 +27,7 @@ def listed(scores, rng):
 def staged(scores, rng):
     picks = (X > 0).astype(int)
     rule = StagedRule(picks, np.eye(2)[picks], lambda: Leaf(0))
-    return staged_evidence(StagedCatalogue(scores, [rule]), rng, 1000)
+    return staged_evidence(StagedCatalogue(scores, 0 * picks, [rule]), rng, 1000)
 
 
 @pytest.mark.parametrize("make", [listed, staged])

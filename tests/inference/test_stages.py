@@ -34,7 +34,9 @@ def test_a_stepping_stone_is_as_soft_as_its_last_change():
     tables = [np.column_stack([0 * own, own]) for own in (0 * first, first, second, second)]
     nothing, one, two, same = (stone[:, 1] for stone in stepping_stones(tables))
     for stone, now, change in ((one, first, first), (two, second, second - first)):
-        expected = stats.norm.cdf(now / (0.7 * np.sqrt(np.mean(change**2))))
+        expected = stats.norm.cdf(
+            now / (0.7 * np.sqrt(np.mean((change**2).clip(max=np.quantile(change**2, 0.99)))))
+        )
         assert stone == pytest.approx(expected, abs=0.01)
     assert (nothing == 0.5).all()
     assert (same == two).all()
@@ -78,7 +80,11 @@ def scores(request):
 
 
 def learned(scores, weights):
-    return StagedCatalogue(scores, [StagedRule(weights.argmax(axis=1), weights, lambda: Leaf(0))])
+    return StagedCatalogue(
+        scores,
+        np.zeros(scores.rows, int),
+        [StagedRule(weights.argmax(axis=1), weights, lambda: Leaf(0))],
+    )
 
 
 @pytest.mark.parametrize("against", [None, 1])
@@ -108,6 +114,18 @@ def test_the_draws_have_the_covariance_of_the_weighted_scores(scores):
     assert evidence.catalogue.one(3).estimate(1).upper(2) == evidence.estimates[1].upper(2)[3]
 
 
+def test_the_variance_is_the_sum_of_the_fifths_own():
+    rng, stage = np.random.default_rng(0), np.arange(400) % 5
+    values, weights = (
+        rng.normal([[0], [3]], size=(400, 2, 1)),
+        np.column_stack([1 - stage / 4, stage / 4]),
+    )
+    rule = StagedRule(np.ones(400, int), weights, lambda: Leaf(1))
+    terms = (weights * values[:, :, 0]).sum(axis=1).reshape(-1, 5)
+    errors = StagedCatalogue(Scores(values), stage, [rule]).estimate(0).errors
+    assert errors[2] == pytest.approx(np.sqrt(80 * terms.var(axis=0, ddof=1).sum()) / 400)
+
+
 def test_one_learned_rule_has_a_pointwise_interval_and_several_have_a_band():
     rng = np.random.default_rng(0)
     scores = Scores(rng.normal(size=(400, 2, 1)))
@@ -115,7 +133,9 @@ def test_one_learned_rule_has_a_pointwise_interval_and_several_have_a_band():
     others = [replace(rule, weights=np.eye(2)[rng.integers(2, size=400)]) for _ in range(9)]
 
     def multiplier(rules):
-        evidence = staged_evidence(StagedCatalogue(scores, rules), rng, 2000)
+        evidence = staged_evidence(
+            StagedCatalogue(scores, np.zeros(scores.rows, int), rules), rng, 2000
+        )
         found = Assessor(evidence, 0.05).searched(2).against[0][0]
         return (found.interval.high - found.interval.low) / (2 * found.error)
 
@@ -128,7 +148,11 @@ def test_regret_is_also_against_the_yardstick():
     values[:, 1, 0] += np.where(good := np.arange(400) < 200, 1, -1)
     scores, poor = Scores(values), np.eye(2)[np.arange(400) % 2]
     evidence = staged_evidence(
-        StagedCatalogue(scores, [StagedRule(poor.argmax(axis=1), poor, lambda: Leaf(0))]),
+        StagedCatalogue(
+            scores,
+            np.zeros(scores.rows, int),
+            [StagedRule(poor.argmax(axis=1), poor, lambda: Leaf(0))],
+        ),
         np.random.default_rng(0),
         500,
     )

@@ -14,7 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from optpolicy import InputError, infer, load_rule
+from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.scores.outcomes.plain import Plain
+from optpolicy.study.deciding import decided
 from optpolicy.study.demands import Demands
 from optpolicy.study.learning import learned
 from optpolicy.study.learning.eligibility import is_learned
@@ -62,7 +64,7 @@ def fitted(frame, **options):
     trial, study = prepared(frame, usual="0", draws=100, **options)
     search = searched(trial, study)
     evidence = search.evidence(fit_scores(trial, study).scores)[0]
-    row = evidence.sole or evidence.best
+    row = Assessor(evidence, 0.05).fitted().policy
     rule = search.rule(evidence.catalogue.policy(row))
     assert (rule.choices(trial.covariates) == evidence.catalogue.picks(row)).all()
     return rule
@@ -297,3 +299,40 @@ def test_under_a_cap_the_default_spares_those_whom_the_arm_harms():
     treated = rule.predict(people) == 1
     assert (2 * treated * (people.x2 + people.x3 > 0)).mean() <= 0.3
     assert treated.mean() > 0.45  # a stump within the cap treats 0.44 at most
+
+
+def test_a_budget_is_spent_even_if_all_gain_alike_and_an_ample_one_changes_nothing():
+    options = {"treatment": "arm", "primary": "y", "covariates": TWELVE[:2], "costs": {0: 0, 1: 1}}
+    flat = randomised(1, lambda f: 0.4)
+    result = infer(flat, **options, budget=0.3)
+    assert 0.2 < result.recommendation.predict(flat).mean() <= 0.3
+    again = infer(flat, **options, budget=0.3, rule=result.recommendation)
+    assert "this trial itself picks" in again.warnings[-1]
+    varied = randomised(0, lambda f: f.x1)
+    ample, free = (infer(varied, **options, budget=own).to_dict() for own in (1, None))
+    assert ample["recommendation"] == free["recommendation"]
+
+
+def test_under_a_cap_the_learned_rules_and_the_stumps_have_half_of_alpha_each():
+    trial, study = prepared(
+        randomised(0, lambda f: 0.4, 400),
+        policies="tree",
+        depth=3,
+        covariates="x1",
+        at_most={"other": 1},
+    )
+    evidence = searched(trial, study).evidence(fit_scores(trial, study).scores)
+    capped, free = (
+        decided(*evidence, study, own)
+        for own in (Demands.of(study, trial), Demands(None, None, []))
+    )
+    assert (capped[0].alpha, free[0].alpha) == (0.025, 0.05)
+    assert capped[1].arms[0].outcomes == free[1].arms[0].outcomes
+
+
+def test_exact_cuts_cannot_single_out_the_stand_in_for_missing_values():
+    frame = randomised(0, lambda f: np.where(f.index % 4, 0.5, -1))
+    frame["x1"] = frame.x1.mask(frame.index % 4 == 0)
+    rule = fitted(frame, policies="auto", covariates=TWELVE[:2], no_missing_splits=True)
+    by_gap = (rule.predict(frame) == "1").groupby(frame.x1.isna()).mean()
+    assert by_gap[False] - by_gap[True] < 0.8  # it is 1 for a rule that asks

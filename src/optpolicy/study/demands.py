@@ -21,6 +21,12 @@ class Demands:
     usual: int | None
     costs: FloatArray | None
     caps: list[Cap]
+    idle: tuple[Cap, ...] = ()
+
+    @property
+    def may_bind(self) -> list[Cap]:
+        """The caps, but for a budget that would pay for the dearest arm for everyone."""
+        return [cap for cap in self.caps if cap not in self.idle]
 
     @classmethod
     def of(cls, study: Study, trial: Trial) -> "Demands":
@@ -37,7 +43,9 @@ class Demands:
             caps.append(Cap(outcome, side * limit, side * int(study.signs[outcome])))
         if study.tolerance is not None and rates[0]:
             _check_rate(study.tolerance, f"The tolerance on {study.primary!r}")
-        return cls(usual, _costs(study, trial), caps)
+        costs = _costs(study, trial)
+        ample = study.budget is not None and costs is not None and study.budget >= costs.max()
+        return cls(usual, costs, caps, tuple(caps[-1:] if ample else ()))
 
 
 def _arm(label: str, option: str, study: Study, trial: Trial) -> int:

@@ -1,11 +1,12 @@
 """Carry out a study: from its table to scores, to the evidence, to a decision."""
 
+from dataclasses import replace
+
 from optpolicy.inference.analysis import intervals
-from optpolicy.inference.decisions.assessments import Assessor
-from optpolicy.inference.decisions.recommend import decide
 from optpolicy.inference.evidence.evidence import Progress
 from optpolicy.inference.intervals.bands import MOST_SEARCHED
 from optpolicy.rules.rule import Rule, as_rule
+from optpolicy.study.deciding import decided
 from optpolicy.study.demands import Demands
 from optpolicy.study.findings.base import Findings, Judged
 from optpolicy.study.findings.document import document
@@ -56,21 +57,21 @@ def _find(table: Table, study: Study, given: Rule | None, progress: Progress) ->
     )
 
     progress("Deciding", 0.0)
-    yardstick = None if listed is evidence or study.tolerance is not None else listed.catalogue
-    assessor = Assessor(evidence, study.alpha, study.simultaneous, yardstick)
-    decision = decide(assessor, demands.caps, study.tolerance, demands.usual)
+    assessor, decision = decided(evidence, listed, study, demands)
+    catalogue = assessor.evidence.catalogue
     roles = {
         "policy": decision.fitted,
         "recommendation": decision.recommended,
         "best_certified": decision.best_certified,
     }
     judged = {
-        role: Judged(search.rule(evidence.catalogue.policy(found.policy)), trial.covariates, found)
+        role: Judged(search.rule(catalogue.policy(found.policy)), trial.covariates, found)
         for role, found in roles.items()
         if found and found.policy is not None
     }
     if given:
-        judged["given"] = Judged(given, values, assessor.given(given.choices(values)))
+        found = replace(assessor, alpha=study.alpha).given(given.choices(values))
+        judged["given"] = Judged(given, values, found)
     return Findings(
-        study, trial, demands, search, fit, evidence, listed, analysis, full_joint, decision, judged
+        study, trial, demands, search, fit, assessor, listed, analysis, full_joint, decision, judged
     )

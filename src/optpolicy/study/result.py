@@ -31,7 +31,7 @@ class StudyResult:
     recommendation
         The rule to deploy, if the data support one.
     policy
-        The rule that did best in the trial, which may be noise.
+        The rule that was learned, or that did best in the trial. It may be noise.
     given
         The rule that was fixed in advance, if any.
     best_certified

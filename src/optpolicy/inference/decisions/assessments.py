@@ -52,10 +52,10 @@ class Assessor:
         return Regret(self.evidence, self.alpha / (1 if self.yardstick is None else 2))
 
     def fitted(self) -> Assessment:
-        """Assess the sole learned rule, or else the rule with the best mean primary score."""
+        """Assess the learner's favourite, or else the rule with the best mean primary score."""
         evidence = self.evidence
-        if not evidence.catalogue.is_fixed(learned := evidence.sole or evidence.best):
-            return self.searched(learned)
+        if (favourite := evidence.catalogue.favourite()) is not None:
+            return self.searched(favourite)
 
         def estimate(outcome: int, against: int | None, alpha: float) -> Estimate:
             if outcome:
@@ -132,6 +132,7 @@ class Assessor:
         if self.yardstick is not None:  # only the best of its rules must keep within its limit
             rewards = scores.rewards(0)
             gains = self.yardstick.estimate_of(rewards - one.chosen(rewards)[:, None])
-            regret = max(regret, float(gains.upper(one.student.pointwise(self.alpha / 2)).max()))
+            z = one.student.pointwise(self.alpha / (2 * len(self.evidence) if searched else 2))
+            regret = max(regret, float(gains.upper(z).max()))
         outcomes, *against = zip(*by_outcome, strict=True)
         return Assessment(policy, one.picks, outcomes, tuple(against), regret, searched)

@@ -51,7 +51,7 @@ class Ladder:
         criticals = [evidence.critical_for_rules(alpha / 2, 0, arm) for arm in arms]
         z = evidence.student.pointwise(alpha / (2 * (len(arms) - 1)))
         return cls(
-            evidence.estimates[0].means,
+            evidence.catalogue.merits(evidence.estimates[0].means),
             np.array([band.floored.lower(t) for band, t in zip(bands, criticals, strict=True)]),
             np.array([band.estimates[arms].lower(z) for band in bands]),
             usual,

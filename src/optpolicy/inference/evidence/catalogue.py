@@ -44,6 +44,14 @@ class Catalogue(Policies):
         """Return whether this rule was in the catalogue before any outcome was seen."""
         return True
 
+    def favourite(self) -> int | None:
+        """Return the rule that a learner expects to be the best, if some were learned."""
+        return None
+
+    def merits(self, means: FloatArray) -> FloatArray:
+        """Return what ranks the rules that pass a test, given their primary `means`."""
+        return means
+
     def _differ_from(self, arm: int) -> FloatArray:
         return (np.arange(len(self)) != arm).astype(float)
 

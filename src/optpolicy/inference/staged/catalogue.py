@@ -33,10 +33,21 @@ class _Weighted(Policies):
 
     _tables: list[NDArray[np.floating]]
     _fixed: int
+    _stage: IntArray
 
     def values(self, row: int, rewards: FloatArray) -> FloatArray:
         """Return each row's part in one policy's estimate."""
         return np.asarray(np.einsum("ia,ia->i", self._tables[row], rewards))
+
+    def deviations(self, row: int, values: FloatArray) -> FloatArray:
+        """Return each unit's total deviation. A learned rule's terms have a mean in each fifth."""
+        if row < self._fixed:
+            return self.scores.deviations(values)
+        masses = np.bincount(self._stage, self.scores.weighted(np.ones(len(values))))
+        means = np.bincount(self._stage, self.scores.weighted(values)) / masses
+        degrees = self.student.degrees
+        more = (degrees / max(degrees + 1 - len(masses), 1)) ** 0.5  # for the means that are spent
+        return more * self.scores.totals(values - means[self._stage])
 
     def means(self, rewards: FloatArray) -> FloatArray:
         return np.array([self.values(row, rewards).mean() for row in range(len(self._tables))])
@@ -44,7 +55,7 @@ class _Weighted(Policies):
     def _moments(self, rewards: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         moments = []
         for row in range(len(self._tables)):
-            sums = self.scores.deviations(values := self.values(row, rewards))
+            sums = self.deviations(row, values := self.values(row, rewards))
             moments.append([self.scores.weighted(values).mean(), sums @ sums, sums * sums @ sums])
         means, squares, cubes = np.transpose(moments)
         return means, squares, cubes
@@ -91,15 +102,25 @@ class _Weighted(Policies):
 
 
 class StagedCatalogue(_Weighted, Catalogue):
-    """Each arm for everyone, and then the learned `rules`. `order` is their chain, if any."""
+    """Each arm for everyone, and then the learned `rules`.
+
+    `stage` is each row's fifth, and `order` the rules' chain, if they form one. `promises` are the
+    values that the learner predicts for the arms and the rules.
+    """
 
     def __init__(
-        self, scores: Scores, rules: list[StagedRule], order: IntArray | None = None
+        self,
+        scores: Scores,
+        stage: IntArray,
+        rules: list[StagedRule],
+        order: IntArray | None = None,
+        promises: FloatArray | None = None,
     ) -> None:
         super().__init__(scores)
         everyone = [np.broadcast_to(arm, (scores.rows, scores.arms)) for arm in np.eye(scores.arms)]
         self._tables, self._fixed = [*everyone, *(rule.weights for rule in rules)], scores.arms
-        self._rules, self._order = rules, order
+        self._stage, self._rules, self._order = stage, rules, order
+        self._promises = np.zeros(len(self)) if promises is None else promises
 
     def __len__(self) -> int:
         return len(self._tables)
@@ -118,16 +139,30 @@ class StagedCatalogue(_Weighted, Catalogue):
     def one(self, row: int) -> OnePolicy:
         if self.is_fixed(row):
             return super().one(row)
-        return _OneStaged(self.scores, self.picks(row), self._tables[row])
+        return _OneStaged(self.scores, self.picks(row), self._tables[row], self._stage)
+
+    def favourite(self) -> int | None:
+        if len(self._rules) < 2:
+            return self._fixed if self._rules else None
+        return int(self._promises.argmax())
+
+    def merits(self, means: FloatArray) -> FloatArray:
+        """Differences between learned rules are better predicted than estimated."""
+        if (best := self.favourite()) is None:
+            return means
+        predicted = means[best] + self._promises - self._promises[best]
+        return np.append(means[: self._fixed], predicted[self._fixed :])
 
     def chain(self) -> IntArray | None:
         return self._order
 
 
 class _OneStaged(_Weighted, OnePolicy):
-    def __init__(self, scores: Scores, picks: IntArray, weights: NDArray[np.floating]) -> None:
+    def __init__(
+        self, scores: Scores, picks: IntArray, weights: NDArray[np.floating], stage: IntArray
+    ) -> None:
         super().__init__(scores, picks)
-        self._tables, self._fixed = [weights], 0
+        self._tables, self._fixed, self._stage = [weights], 0, stage
 
     def chosen(self, rewards: FloatArray) -> FloatArray:
         return self.values(0, rewards)

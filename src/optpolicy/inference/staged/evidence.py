@@ -21,7 +21,7 @@ def staged_evidence(
     for k, spread in enumerate(spreads):
         rewards = (scores.rewards(k) - scores.rewards(k).mean()) / spread
         for row in range(count):
-            sums[k * count + row] = scores.deviations(catalogue.values(row, rewards))
+            sums[k * count + row] = catalogue.deviations(row, catalogue.values(row, rewards))
     blocks = np.array_split(sums, -(-sums.shape[1] // _UNITS_AT_ONCE), axis=1)
     covariance = sum(own @ own.T for own in (block.astype(float) for block in blocks))
     sizes, axes = np.linalg.eigh(covariance / scores.rows)

@@ -15,6 +15,7 @@ from optpolicy.inference.scores.folds import canonical_order, draw_folds
 
 PARTS = 5  # learning from nine tenths gains little, and widens the intervals by up to 29%
 SOFTNESS = 0.7  # of the last change in the predicted gains; the least variance in simulations
+TAMED = 0.99  # the quantile at which changes are capped, as one wild covariate makes a wild one
 _LOGISTIC = 1.702  # the logistic curve at this slope is within 0.01 of the normal one
 
 
@@ -43,7 +44,8 @@ def stepping_stones(forecasts: Sequence[FloatArray]) -> list[FloatArray]:
     """
     stones, before = [], np.zeros_like(forecasts[0])
     for now in forecasts:
-        moved = np.sqrt(2 * np.var(now - before, axis=1, ddof=1).mean())
+        squares = 2 * np.var(now - before, axis=1, ddof=1)
+        moved = np.sqrt(squares.clip(max=np.quantile(squares, TAMED)).mean())
         if moved:
             stones.append(softmax(now * (_LOGISTIC / (SOFTNESS * moved)), axis=1))
         else:

@@ -17,6 +17,7 @@ from optpolicy.rules.tree import Leaf, Node, branch
 LITTLE = 0.08  # of the predicted gain from personalising: what a simpler rule may give up
 NEGLIGIBLE = 0.1  # of a standard error: no trial could show so small a loss
 _IDLE = 0.01  # of that gain: a question that earns less is not asked
+_WILD = 3  # people at each end whose predictions are drawn in, as a covariate may be mistyped
 _ROUNDING = 1e-6  # of the weight: a leaf of exactly the least share is kept
 
 
@@ -34,6 +35,7 @@ class Follower:
 
     def tree(self, values: FloatArray, depth: int) -> Node:
         """Return the tree of this depth that earns the most."""
+        values = _tamed(values)
         goal = BestArm((values[:, 1:] - values[:, :1]).T * self._weights)
         price = _IDLE * self._at_stake(values) * len(values)
         return self._node(self._search.best(goal, depth, price))
@@ -44,6 +46,7 @@ class Follower:
         `error` is the standard error of an arm's gain. A `priced` rule must spend its share,
         however little that gains over one arm.
         """
+        values = _tamed(values)
         allowed = max(
             min(LITTLE * self._at_stake(values), error), NEGLIGIBLE * error * (not priced)
         )
@@ -69,3 +72,8 @@ class Follower:
             return Leaf(int(tree))
         question = question_of(self._terms[tree.term], tree.cut, self._terms)
         return branch([question], self._node(tree.above), self._node(tree.below))
+
+
+def _tamed(values: FloatArray) -> FloatArray:
+    ordered = np.sort(values, axis=0)
+    return values.clip(ordered[_WILD], ordered[-1 - _WILD])

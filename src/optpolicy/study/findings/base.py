@@ -10,7 +10,7 @@ import pandas as pd
 
 from optpolicy.common.arrays import BoolArray
 from optpolicy.common.results import Ends, Reported
-from optpolicy.inference.decisions.assessments import Assessment
+from optpolicy.inference.decisions.assessments import Assessment, Assessor
 from optpolicy.inference.decisions.recommend import Decision
 from optpolicy.inference.evidence.evidence import Evidence
 from optpolicy.inference.results import Analysis, Estimate, Interval
@@ -39,8 +39,8 @@ class Judged:
 class Findings:
     """`judged` holds the fitted `policy`, and any `recommendation`, `best_certified` or `given`.
 
-    The decision rests on the `evidence`. The `analysis` under the best rule rests on `listed`,
-    which is the same, but for the stumps that stand beside learned rules.
+    The `assessor` has the decision's evidence, and its share of α. The `analysis` under the best
+    rule rests on `listed`, which is the same evidence, or the stumps beside learned rules.
     """
 
     study: Study
@@ -48,12 +48,17 @@ class Findings:
     demands: Demands
     search: Search
     fit: CrossFit
-    evidence: Evidence
+    assessor: Assessor
     listed: Evidence
     analysis: Analysis
     full_joint: bool
     decision: Decision
     judged: dict[str, Judged]
+
+    @property
+    def evidence(self) -> Evidence:
+        """What the decision rests on."""
+        return self.assessor.evidence
 
     @cached_property
     def reference(self) -> int:
@@ -78,7 +83,7 @@ class Findings:
     @property
     def learned_rules(self) -> int:
         """The number of learned rules, among which one may have been picked for its result."""
-        return len(self.evidence) - self.evidence.scores.arms if self.search.learned else 0
+        return len(self.search.learned.rules) if self.search.learned else 0
 
     def is_learned(self, judged: Judged) -> bool:
         """Return whether a rule was learned from the trial, and not listed or given."""

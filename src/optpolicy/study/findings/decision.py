@@ -75,10 +75,10 @@ def frontiers(findings: Findings) -> dict[str, FrontierSummary]:
     study, sign, found = findings.study, findings.study.signs[0], {}
     for outcome, name in enumerate(study.reported[1:], 1):
         direction = side(findings.demands.caps, outcome)
-        capped = any(cap.outcome == outcome for cap in findings.demands.caps)
-        own = frontier(
-            findings.evidence if capped else findings.listed, outcome, study.alpha, direction
-        )
+        evidence, alpha = findings.listed, study.alpha
+        if any(cap.outcome == outcome for cap in findings.demands.may_bind):
+            evidence, alpha = findings.evidence, findings.assessor.alpha
+        own = frontier(evidence, outcome, alpha, direction)
         found[name] = FrontierSummary(
             side="at_most" if direction > 0 else "at_least",
             caps=(direction * own.caps).tolist(),

@@ -151,11 +151,15 @@ def _warnings(findings: Findings) -> Iterator[str]:
     judged = findings.judged
     yield from findings.trial.warnings
     yield from findings.search.notes
-    given, fitted = judged.get("given"), judged["policy"]
-    if given and given.rule.columns and (given.found.picks == fitted.found.picks).all():
+    given, own = judged.get("given"), [each for role, each in judged.items() if role != "given"]
+    if (
+        given
+        and given.rule.columns
+        and any((given.found.picks == x.found.picks).all() for x in own)
+    ):
         yield (
-            "The given rule is the one that did best in this trial. If it was fitted on these "
-            "rows, its intervals do not hold: read those of the fitted rule."
+            "The given rule is one that this trial itself picks. If it was fitted on these rows, "
+            "its intervals do not hold: read those of the recommended or the fitted rule."
         )
 
 

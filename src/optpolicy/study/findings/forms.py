@@ -36,7 +36,7 @@ def nearest_tree(findings: Findings, judged: Judged) -> NearestTree | None:
     tree, scores = findings.search.rule(learned.nearest(found.policy)), findings.evidence.scores
     picks, worded = tree.choices(judged.values), findings.worded(tree)
     one = OnePolicy(scores.take(held), picks[held])
-    z = one.student.pointwise(findings.study.alpha / (2 * findings.learned_rules))
+    z = one.student.pointwise(findings.assessor.alpha / (2 * findings.learned_rules))
     changes = (one.estimate(outcome, found.picks[held]) for outcome in range(scores.outcomes))
     return NearestTree(
         rule=worded.rule,

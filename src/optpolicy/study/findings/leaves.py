@@ -45,7 +45,7 @@ def _effects(
     findings: Findings, judged: Judged, rows: BoolArray, arm: int, other: int
 ) -> Sequence[Estimate] | None:
     """Unless the `other` arm is usual care it was chosen, and then all arms share α."""
-    evidence, found, alpha = findings.evidence, judged.found, findings.study.alpha
+    evidence, found, alpha = findings.evidence, judged.found, findings.assessor.alpha
     scores, listed = evidence.scores, findings.search.listed
     shared = alpha / (1 if other == findings.demands.usual else scores.arms - 1)
     if rows.all():

@@ -109,7 +109,7 @@ class Forecaster:
         rows = rows[: _MOST_CELLS // len(self.terms)]
         fit = fit_scores(self.trial.subset(rows), self.study, rough=not last)
         base = self._base(fit) if base is None else base
-        inputs = features(self.terms, self.people.iloc[rows])
+        inputs = features(self.terms, self._taught(rows))
         arms = tuple(name for arm, name in enumerate(self.trial.spoken) if arm != base)
         gains = np.delete(fit.scores.rewards(0, base), base, axis=1)
         sums: dict[int, list[Sum]] = {}
@@ -128,6 +128,12 @@ class Forecaster:
             raise InputError("The score model predicts NaN or infinity.")
         tables = {k: np.insert(own, base, 0, axis=1) for k, own in tables.items()}
         return StageForecast(base, tables, score, _error(fit, 0), self.terms, sums)
+
+    def _taught(self, rows: IntArray) -> pd.DataFrame:
+        """Where no rule may ask what is missing, the row before lends its value, to hide it."""
+        taught = self.trial.covariates.iloc[rows]
+        borrowed = {name: taught[name].ffill() for name in self.filling.values}
+        return self.filling.fill(taught.assign(**borrowed))
 
     def _users(self, inputs: FloatArray, gains: FloatArray, scores: Scores) -> Estimators:
         from optpolicy.policies.learning.estimators import estimated  # which is slow to import

@@ -48,7 +48,7 @@ class Learned:
         for parts, forecast in enumerate(stages, 1):
             if forecast:
                 self.forecasts[self.stage == parts] = forecast.tables[0][self.stage == parts]
-        self._rules: list[StagedRule] = []
+        self.rules: list[StagedRule] = []
         self._loads: list[Loads] = []
         self._collect(earlier, progress)
 
@@ -59,7 +59,12 @@ class Learned:
 
     def catalogue(self, scores: Scores) -> StagedCatalogue:
         """Return the arms and the learned rules, as these scores estimate them."""
-        return StagedCatalogue(scores, self._rules, self._chain())
+        gains, rows = scores.weighted(self._last.tables[0]), np.arange(scores.rows)
+        promises = [
+            gains[rows, own].mean()
+            for own in (*range(self._arms), *(rule.picks for rule in self.rules))
+        ]
+        return StagedCatalogue(scores, self.stage, self.rules, self._chain(), np.array(promises))
 
     def nearest(self, row: int) -> Node:
         """Return the tree of depth 2 that comes nearest to one of the catalogue's learned rules."""
@@ -89,7 +94,7 @@ class Learned:
         if len(menu.chains) == 1:
             (cap,) = menu.chains[0]
             kept.sort(key=lambda each: -cap.sign * each[0].get(cap.outcome, 0.0))
-        self._loads, self._rules = [own for own, _ in kept], [rule for _, rule in kept]
+        self._loads, self.rules = [own for own, _ in kept], [rule for _, rule in kept]
 
     def _rule(self, loads: Loads) -> tuple[IntArray, Callable[[], Node]]:
         """Return the arms that the rule at these charges picks, and what makes its tree."""
@@ -120,9 +125,9 @@ class Learned:
 
     def _chain(self) -> IntArray | None:
         """A chain on the arms' cost starts at the cheapest arm, and of two ends at the other."""
-        if len(self._menu.chains) != 1 or not self._rules:
+        if len(self._menu.chains) != 1 or not self.rules:
             return None
-        rules = list(range(self._arms, self._arms + len(self._rules)))
+        rules = list(range(self._arms, self._arms + len(self.rules)))
         if self._menu.measured:
             return np.array(rules)
         return np.array([self.base, *rules, *[1 - self.base] * (self._arms == 2)])

@@ -45,7 +45,7 @@ class PriceChains:
         """What each chain charges for: each cap alone, and then all. A score charges for cost."""
         if self.study.policies == SCORE:
             return [[Cap(self.known, 0)]]
-        caps = [cap for cap in self.demands.caps if cap.outcome]
+        caps = [cap for cap in self.demands.may_bind if cap.outcome]
         return [*([cap] for cap in caps), *[caps] * (len(caps) > 1)]
 
     @property

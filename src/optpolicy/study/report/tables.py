@@ -42,16 +42,10 @@ def choices(summary: StudySummary) -> Iterator[Option]:
 
 def unadvised(summary: StudySummary) -> Iterator[tuple[str, str, RuleSummary]]:
     """Yield the personalised rules that are not recommended, each with its name and its merit."""
-    shown, learned = (
-        [summary.recommendation and summary.recommendation.rule],
-        summary.policy.learned,
-    )
-    sole = learned is not None and learned.rules == 1
-    fitted = (
-        ("learned rule", "is what the trial taught")
-        if sole
-        else ("fitted rule", "did best in this trial")
-    )
+    shown = [summary.recommendation and summary.recommendation.rule]
+    fitted = ("fitted rule", "did best in this trial")
+    if summary.policy.learned and summary.policy.learned.rules:
+        fitted = ("learned rule", "is what the trial taught")
     for name, merit, rule in (
         ("best certified rule", "did best of those that keep the caps", summary.best_certified),
         (*fitted, summary.policy),

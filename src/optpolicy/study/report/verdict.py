@@ -207,7 +207,7 @@ def _as_typed(words: Wording, outcome: str, value: float, unit: str) -> str:
 def _regret(words: Wording, regret: float) -> str:
     policy, rules = words.summary.policy, "No rule searched"
     if policy.learned and policy.splits:  # the bound says nothing of what else might be learned
-        rules = "No rule of one question" + " or other learned rule" * (policy.learned.rules > 1)
+        rules = "No rule of one question that was searched"
     rules += ", within the caps or not," * bool(words.summary.decision.caps)
     margin = f" by more than {words.loss(regret)}" * (regret > 0)
     return f"{rules} does better on {words.name(words.primary)}{margin}."
