@@ -71,7 +71,7 @@ RESULTS = {  # how each row of the README's table begins, and where its two numb
     ),
     "The same for a tree of depth 2": benchmark("task == 'A tree of depth 2'", "{:.0%}"),
     "The same for a tree of depth 3": benchmark("task == 'A tree of depth 3'", "{:.0%}"),
-    "Coverage of a side": methods("coverage", "coverage", ["contrast", "one_step"], "{:.1%}"),
+    "Coverage of the": methods("coverage", "coverage", ["contrast", "one_step"], "{:.1%}"),
     "Width of that": methods("coverage", "width", ["contrast", "two_stage"], "{:.3f}"),
     "Trials in which": methods("caps", "broken", ["certified", "plug_in"], "{:.0%}", worst(max)),
     "Coverage of a live": methods("anytime", "coverage", ["anytime", "wald"], "{:.0%}", worst(min)),
