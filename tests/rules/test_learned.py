@@ -151,7 +151,7 @@ def chain(leaves):
         ({"trees": [[[0, 10**400, 0, 0]], []]}, "A tree is"),
         ({"trees": [[chain(256)], []]}, "255 leaves"),
         ({"trees": [[chain(255)] * 200, []]}, "50,000 splits"),
-        ({"trees": [[chain(2)] * 5001, []]}, "5000 items"),
+        ({"trees": [[chain(2)] * 20_001, []]}, "20000 items"),
         ({"trees": [[]]}, "for each arm"),
         ({"arms": ["call", "text"]}, "all the rule's but one"),
         ({"constant": None}, "need a number by arm"),

@@ -10,7 +10,7 @@ from optpolicy.rules.ensemble import MAX_LEAVES, Ensemble, Points, Split
 from optpolicy.rules.score import MAX_TERMS, Estimators, Score
 from optpolicy.tables.options import Names
 
-MAX_TREES = 5_000  # for each arm
+MAX_TREES = 20_000  # for each arm
 MAX_SPLITS = 50_000  # for each arm
 
 

@@ -26,8 +26,10 @@ def importance(
     keys = values.iloc[:, : 1 + _MOST_HASHED // len(values)]
     order = np.argsort(pd.util.hash_pandas_object(keys, index=False).to_numpy())
     some = values.iloc[rng.choice(order, count, replace=False)].reset_index(drop=True)
-    others, before = some.iloc[rng.permutation(count)].reset_index(drop=True), gains(some)
-    moves = {name: _spread(gains(some.assign(**{name: others[name]})) - before) for name in columns}
+    others = some.iloc[rng.permutation(count)].reset_index(drop=True)
+    tables = [some, *(some.assign(**{name: others[name]}) for name in columns)]
+    before, *after = np.split(gains(pd.concat(tables, ignore_index=True)), len(tables))
+    moves = {name: _spread(own - before) for name, own in zip(columns, after, strict=True)}
     total = sum(moves.values())
     return {
         name: moves[name] / total
