@@ -264,10 +264,10 @@ frontier:
   files: [config/studies/thornton.yaml] # each gives figures/frontier/<name>.png
 
 learned_rules: # the default rule, beside stumps and a half split
-  designs: [none, spread, step, corner]
+  designs: [none, faint_spread, faint_step, corner]
   methods: [auto, half_split, stump]
   rows: 4000
-  repetitions: 30 # a share lost to ±.05, which parts the methods; coverage is pooled over designs
+  repetitions: 20 # a share lost to ± .04, which parts the methods; coverage is pooled over designs
   draws: 500
   alpha: 0.05
 

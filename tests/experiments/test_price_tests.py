@@ -39,5 +39,5 @@ def test_the_results_quote_the_table(root):
     table = pd.read_csv(root / "figures" / "price_tests.csv")
     for curve, rows in table.groupby("curve"):
         cells = re.search(rf"^\| {curve} \|(.*)\|$", section, re.MULTILINE)[1].split("|")
-        quoted = [float(cell.split()[0].replace(",", "")) for cell in cells]
+        quoted = [float(cell.split()[0].replace(",", "")) for cell in cells if cell.strip()]
         assert quoted == pytest.approx([*rows["customers"], rows["lower_bound"].iloc[0]], rel=0.05)

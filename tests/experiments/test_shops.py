@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from optpolicy.experiments.customers import plots
+from optpolicy.experiments.customers.fixed import shop_sizes
 from optpolicy.experiments.customers.settings import ShopName
-from optpolicy.experiments.customers.shops import SHOPS, fixed_sizes, play
+from optpolicy.experiments.customers.shops import SHOPS, play
 from optpolicy.experiments.customers.summaries import summarise
 
 
@@ -21,7 +22,7 @@ def test_a_good_covariate_saves_most_customers_and_useless_ones_cost_none():
     rng = np.random.default_rng(0)
     runs = pd.DataFrame([row for _ in range(3) for row in play("scores", "arms", 0.05, rng)])
     table = summarise(
-        runs.assign(shop="scores", policies="arms"), fixed_sizes(["scores"], 0.05, rng)
+        runs.assign(shop="scores", policies="arms"), shop_sizes(["scores"], 0.05, rng)
     )
     means = table.set_index("method")["mean"]
     assert means["adjusted"] < means["live"] / 2

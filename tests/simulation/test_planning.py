@@ -99,7 +99,7 @@ def test_the_live_size_for_skewed_revenue_is_that_of_the_learner_on_real_units()
 
     pilot = trial(10_000, rng).assign(y=lambda rows: revenue(rows.y))
     found = plan(pilot, **COLUMNS, epsilon=1, reward_range=(0, 200), runs=21)
-    assert 0.5 < found.live.samples / np.median([stop() for _ in range(5)]) < 2
+    assert 0.5 < found.live.samples / np.median([stop() for _ in range(11)]) < 2
     assert found.warnings == []
 
 

@@ -152,6 +152,7 @@ def test_usual_care_is_not_kept_when_a_rule_beats_it_and_it_beats_a_noisy_arm(ru
     age, arm, sign = np.linspace(-1, 1, 6000), row % 3, np.where(row // 3 % 2, 1, -1)
     score = (arm == 1) * 0.26 * np.sign(age) + np.where(arm == 2, 10 * sign - 0.52, sign)
     options = {"subsidiary": None, "covariates": "age", "usual": 0, "draws": 2000}
+    options["policies"] = "stump"
     frame = pd.DataFrame({"age": age, "arm": arm, "score": score})
     found = run(frame, probabilities=dict.fromkeys(range(3), "1/3"), **options).to_dict()
     assert found["decision"]["verdict"] == "personalised" and found["recommendation"]["beats_usual"]

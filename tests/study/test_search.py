@@ -57,7 +57,7 @@ def prepared(frame, **options):
 
 
 def searched(trial, study):
-    return search_for(trial, study, Demands.of(study, trial))
+    return search_for(trial, study).taught(trial, Demands.of(study, trial))
 
 
 def fitted(frame, **options):

@@ -121,7 +121,7 @@ def test_the_report_has_every_figure_with_its_caption(built):
     built.run("--report", "report.html")
     page = (built.folder / "report.html").read_text()
     assert all(path.name in page for path in (built.folder / FIGURES).rglob("*.png"))
-    assert "CPU time or sample count over ours" in page
+    assert "CPU time, sample count or loss over ours" in page
     assert "system-message" not in page
 
 

@@ -42,13 +42,13 @@ def fit_study(
 
 def _find(table: Table, study: Study, given: Rule | None, progress: Progress) -> Findings:
     trial = prepare(read_variables(table, study), study)
-    demands = Demands.of(study, trial)
+    demands, search = Demands.of(study, trial), search_for(trial, study)
     if given:
         given = given.among(trial.labels, trial.spoken)
         values = given.read(table).iloc[trial.positions].reset_index(drop=True)
     progress("Fitting the outcome models", 0.0)
     fit, trial = checked_scores(trial, study)
-    search = search_for(trial, study, demands, progress)
+    search = search.taught(trial, demands, progress)
     scores = fit.scores if demands.costs is None else fit.scores.with_costs(demands.costs)
     evidence, listed = search.evidence(scores, progress)
     full_joint = study.full_joint or len(listed) <= MOST_SEARCHED

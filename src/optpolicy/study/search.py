@@ -53,7 +53,16 @@ class Search:
     study: Study
     filling: Filling
     listed: ListedClass | None
-    learned: "Learned | None"
+    learns: bool
+    learned: "Learned | None" = None
+
+    def taught(self, trial: Trial, demands: Demands, progress: Progress = silent) -> "Search":
+        """Return the search once it has learned from the trial, which may have more predictors."""
+        if not self.learns:
+            return self
+        from optpolicy.study.learning.learned import Learned  # a small trial need not import it
+
+        return replace(self, learned=Learned(trial, self.study, demands, self.filling, progress))
 
     def evidence(self, scores: Scores, progress: Progress = silent) -> tuple[Evidence, Evidence]:
         """Return the evidence to decide by, and that for the intervals under the best rule."""
@@ -99,16 +108,14 @@ class Search:
         return seen
 
 
-def search_for(trial: Trial, study: Study, demands: Demands, progress: Progress = silent) -> Search:
-    """Return the rules that the study asks for."""
+def search_for(trial: Trial, study: Study) -> Search:
+    """Return the search that the study asks for, with nothing learned yet. It may be refused."""
     filling = filling_of(trial, study)
-    if not is_learned(trial, study, filling):
-        name = STUMP if study.policies == AUTO else study.policies
-        return Search(trial, study, filling, _listed(name, trial, study, filling), None)
-    from optpolicy.study.learning.learned import Learned  # a small trial need not import it
-
-    stumps = None if study.policies == SCORE else _listed(STUMP, trial, study, filling)
-    return Search(trial, study, filling, stumps, Learned(trial, study, demands, filling, progress))
+    learns, name = is_learned(trial, study, filling), study.policies
+    if name == SCORE:
+        return Search(trial, study, filling, None, learns)
+    listed = _listed(STUMP if learns or name == AUTO else name, trial, study, filling)
+    return Search(trial, study, filling, listed, learns)
 
 
 def _listed(name: str, trial: Trial, study: Study, filling: Filling) -> ListedClass:

@@ -96,7 +96,7 @@ def _ours(case: _Case) -> Iterator[tuple[str, IntArray]]:
     options: dict[str, Any] = {"treatment": "arm", "primary": "y", "covariates": list(case.fresh)}
     options |= {"probabilities": {0: 0.5, 1: 0.5} if case.randomised else None, "draws": 200}
     trial, study = prepared(case.table, options | {"policies": "tree"})
-    search = search_for(trial, study, Demands.of(study, trial))
+    search = search_for(trial, study).taught(trial, Demands.of(study, trial))
     assert search.learned is not None
     rules = {
         "The default rule": infer(case.table, **options).policy,

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,8 @@ from optpolicy.common.arrays import FloatArray
 from optpolicy.policies.grid import Grid
 from optpolicy.policies.registry import class_over
 from optpolicy.policies.rule_class import RuleClass
-from optpolicy.simulation.planning.fixed import FixedTrials
-from optpolicy.simulation.planning.posterior import Truths
 
-_AGES = pd.DataFrame({"age": np.arange(20, 80)})
+AGES = pd.DataFrame({"age": np.arange(20, 80)})
 _EXPLAINED, _SD = 0.8, 12  # of a score
 _ORDER = 3.6, 0.8  # the mean and the deviation of an order's logarithm, which make its mean 50
 _USELESS = 5
@@ -44,7 +41,15 @@ class Shop:
     @property
     def table(self) -> FloatArray:
         """The means [ages, arms]."""
-        return np.array(self.means)[(_AGES["age"] >= 50).astype(int)]
+        return np.array(self.means)[(AGES["age"] >= 50).astype(int)]
+
+    @property
+    def order_sds(self) -> FloatArray | None:
+        """Each arm's standard deviation, if the rewards are orders. Few are beyond the range."""
+        if self.draw is not _orders:
+            return None
+        squares = self.table * np.exp(_ORDER[0] + 1.5 * _ORDER[1] ** 2)
+        return np.asarray(np.sqrt((squares - self.table**2).mean(axis=0)))
 
 
 def _scores(means: FloatArray, habits: FloatArray, rng: np.random.Generator) -> FloatArray:
@@ -73,7 +78,7 @@ SHOPS = {
 def play(shop: str, policies: str, delta: float, rng: np.random.Generator) -> list[dict[str, Any]]:
     """Return a run or, on the scores, one for each method from the same random numbers."""
     methods, seed = _ADJUSTED if shop == "scores" else ["live"], rng.integers(2**32)
-    rules = _rules(shop, policies)
+    rules = rules_of(shop, policies)
     return [
         {"method": method}
         | _run(SHOPS[shop], rules, _ADJUSTED[method], delta, np.random.default_rng(seed))
@@ -85,7 +90,7 @@ def _run(
     shop: Shop, rules: RuleClass, adjust: list[int], delta: float, rng: np.random.Generator
 ) -> dict[str, Any]:
     """Of what is known of a unit, the first column is its habit and the others are useless."""
-    ages, ends = rules.grid.encode(_AGES), (0, shop.top)
+    ages, ends = rules.grid.encode(AGES), (0, shop.top)
     learner = ResumableTracking(rules, ages, ends, delta=delta, epsilon=shop.epsilon)
     past = pd.DataFrame(rng.normal(size=(1000, 1 + _USELESS))[:, adjust]).rename(columns=str)
     adjustment, shares = Adjustment(with_knots(past) if adjust else Grid(()), rules.grid, ends), []
@@ -109,22 +114,8 @@ def _run(
     }
 
 
-def fixed_sizes(shops: list[str], delta: float, rng: np.random.Generator) -> pd.DataFrame:
-    """Return the sizes of fixed trials on the revenue. Its range cuts off almost no order."""
-    rows = []
-    for name, policies in product(shops, ("arms", "stumps")):
-        if (shop := SHOPS[name]).draw is _orders:
-            squares = shop.table * np.exp(_ORDER[0] + 1.5 * _ORDER[1] ** 2)
-            sds = np.sqrt((squares - shop.table**2).mean(axis=0))
-            truth = Truths(shop.table[None] / shop.top, sds[None] / shop.top)
-            trials = FixedTrials(_rules(name, policies), _AGES, [truth], rng)
-            sizes = trials.sizes(truth, shop.epsilon / shop.top, delta)
-            rows += [(name, policies, "fixed trial", size) for size in sizes]
-    return pd.DataFrame(rows, columns=["shop", "policies", "method", "samples"])
-
-
 @cache
-def _rules(shop: str, policies: str) -> RuleClass:
+def rules_of(shop: str, policies: str) -> RuleClass:
     """For plain arms, the one covariate has no split."""
-    grid = Grid.fit(_AGES * (policies == "stumps"))
+    grid = Grid.fit(AGES * (policies == "stumps"))
     return class_over("stump", grid, len(SHOPS[shop].means[0]))

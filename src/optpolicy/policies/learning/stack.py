@@ -18,11 +18,14 @@ _UNEXPLAINED = 0.1  # of the predictions' variance; a scorecard then loses some 
 def stacked_gains(design: TrainingRows, scores: FloatArray, base: int) -> list[Sum]:
     """Return the predicted gain of each other arm over the `base` arm, from `scores` [rows, arms].
 
-    With many arms each is learned against their mean, so that the base arm's noise is not in all.
+    With many arms each is learned against their precision-weighted mean, so that the noise of one
+    arm, such as a small one, is not in all.
     """
     if scores.shape[1] == 2:
         return [_stacked(design, scores[:, 1 - base] - scores[:, base])]
-    own = [_stacked(design, each) for each in scores.T - scores.mean(axis=1)]
+    noise = (scores.T - np.median(scores, axis=1)).var(axis=1)
+    common = np.average(scores, 1, 1 / noise if noise.all() else None)
+    own = [_stacked(design, each) for each in scores.T - common]
     return [each + own[base] * -1.0 for arm, each in enumerate(own) if arm != base]
 
 
