@@ -128,7 +128,7 @@ customers: # a live experiment beside a fixed trial, on made-up customers
   shop_repetitions: 12
 
 plain_arms: # pairwise bets between arms, live and in `simulate`, beside the lower bound
-  repetitions: 60 # ± 8%, for ratios of 1.3 to 3.3 to the bound
+  repetitions: 60 # ± 8%, for ratios of 1.2 to 3.3 to the bound
 
 drift: # every live certificate under weekly swings, a trend and a step
   delta: 0.2 # large, so that few runs can show an excess of errors

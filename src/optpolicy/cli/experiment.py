@@ -1,5 +1,6 @@
 """`optpolicy experiment`: start an experiment, assign, record, and see when to stop."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,6 +92,7 @@ def status(file: _File, report: _Report = None, as_json: Json = False) -> None:
 @app.command()
 def export(file: _File, out: _Out) -> None:
     """Write the whole log: every unit with its covariates, probabilities and reward."""
+    os.nice(10)  # a service on the same machine goes first
     print(f"Wrote {len(optpolicy.Experiment(file).export(out=out)):,} units to {out}.")
 
 

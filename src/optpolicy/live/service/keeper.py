@@ -19,7 +19,7 @@ from optpolicy.live.store.drafts import Revision, revision
 
 _REST_SECONDS = 0.25
 _SECONDS_AFTER_TROUBLE = 5
-_UNITS_A_TURN = 2_000  # whose totals are made final in one transaction, as requests wait for it
+_UNITS_A_TURN = 1_000  # whose totals are made final in one transaction, as requests wait for it
 _GRACE = timedelta(minutes=10)  # for callers to send the events that they kept during an outage
 
 _logger = logging.getLogger("optpolicy")
