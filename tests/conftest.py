@@ -13,6 +13,12 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
 
 
+@pytest.fixture(autouse=True)
+def _same_priority(monkeypatch):
+    """Commands run in this process, which `export` would slow for all later tests."""
+    monkeypatch.setattr(os, "nice", lambda increment: 0)
+
+
 @pytest.fixture(scope="session")
 def root():
     """The checkout."""
