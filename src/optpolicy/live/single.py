@@ -85,5 +85,7 @@ def _as_in_a_table(covariate: Covariate, value: Hashable, codes: tuple[str, ...]
     name, numeric = covariate.name, isinstance(covariate, Numeric)
     as_typed = [name] * getattr(covariate, "as_typed", False)
     options = ColumnOptions.model_validate({"missing": codes, "as_typed": as_typed})
-    cell = covariate.read(Reader.open(pd.DataFrame({name: [value]}), options, called="the unit"))
+    huge = isinstance(value, int) and value.bit_length() > 64  # which pandas may fail to convert
+    table = pd.DataFrame({name: [value]}, dtype=object if huge else None)
+    cell = covariate.read(Reader.open(table, options, called="the unit"))
     return float(cell.iloc[0]) if numeric else next(iter(cell.dropna()), None)
