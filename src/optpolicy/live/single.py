@@ -86,6 +86,6 @@ def _as_in_a_table(covariate: Covariate, value: Hashable, codes: tuple[str, ...]
     as_typed = [name] * getattr(covariate, "as_typed", False)
     options = ColumnOptions.model_validate({"missing": codes, "as_typed": as_typed})
     huge = isinstance(value, int) and value.bit_length() > 64  # which pandas may fail to convert
-    table = pd.DataFrame({name: [value]}, dtype=object if huge else None)
+    table = pd.DataFrame({name: [str(value) if huge else value]})
     cell = covariate.read(Reader.open(table, options, called="the unit"))
     return float(cell.iloc[0]) if numeric else next(iter(cell.dropna()), None)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import anyio
+import anyio.to_process
 
 from optpolicy.common.errors import InputError
 from optpolicy.live.assigning import Advice

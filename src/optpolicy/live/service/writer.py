@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import anyio
+import anyio.to_thread
 
 from optpolicy.common.errors import InputError
 from optpolicy.live.assigning import Advice, serve_units
