@@ -6,7 +6,7 @@ dependencies:
   - python=3.11
   - pip
   - pip:
-      - anyio>=4.14
+      - anyio>=4.6
       - causaldata>=0.1.5
       - charset-normalizer>=3.4
       - clarabel>=0.10
