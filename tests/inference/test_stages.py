@@ -8,6 +8,7 @@ from scipy import stats
 
 from optpolicy.inference.decisions.assessments import Assessor
 from optpolicy.inference.decisions.recommend import decide
+from optpolicy.inference.decisions.regret import Regret
 from optpolicy.inference.evidence.policies import OnePolicy
 from optpolicy.inference.scores.base import Scores
 from optpolicy.inference.scores.crossfit import cross_fit
@@ -160,3 +161,18 @@ def test_regret_is_also_against_the_yardstick():
     gains = values[range(400), good * 1, 0] - (values[:, :, 0] * poor).sum(axis=1)
     expected = gains.mean() + stats.t.ppf(0.975, 399) * stats.sem(gains)
     assert (found.policy, found.regret) == (2, pytest.approx(expected, abs=0.005))
+
+
+def test_beside_a_yardstick_regret_halves_alpha_and_pays_for_the_choice_of_a_rule():
+    rng, good = np.random.default_rng(0), np.arange(400) < 200
+    values = rng.normal(size=(400, 2, 1))
+    values[:, 1, 0] += np.where(good, 1, -1)
+    scores, chosen = Scores(values), rng.integers(2, size=(3, 400))
+    rules = [StagedRule(own, np.eye(2)[own], lambda: Leaf(0)) for own in chosen]
+    evidence = staged_evidence(StagedCatalogue(scores, np.zeros(400, int), rules), rng, 2000)
+    assessor = Assessor(evidence, 0.05, yardstick=OnePolicy(scores, good * 1))
+    assert assessor.regret.of(2) == Regret(evidence, 0.025).of(2) > Regret(evidence, 0.05).of(2)
+    gains = values[range(400), good * 1, 0] - values[range(400), chosen[0], 0]
+    z = stats.t.ppf(1 - 0.05 / (2 * 5), 399)  # two arms and three rules
+    z += max(stats.skew(gains), 0) / 400**0.5 * (2 * z**2 + 1) / 6
+    assert assessor.searched(2).regret == pytest.approx(gains.mean() + z * stats.sem(gains))

@@ -14,7 +14,7 @@ from optpolicy.common.arrays import FloatArray, IntArray
 from optpolicy.inference.scores.folds import canonical_order, draw_folds
 
 PARTS = 5  # learning from nine tenths gains little, and widens the intervals by up to 29%
-SOFTNESS = 0.7  # of the last change in the predicted gains; the least variance in simulations
+SOFTNESS = 0.7  # of the last change in the predicted gains; the variance hardly depends on it
 TAMED = 0.99  # the quantile at which changes are capped, as one wild covariate makes a wild one
 _LOGISTIC = 1.702  # the logistic curve at this slope is within 0.01 of the normal one
 
